@@ -1,0 +1,48 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+// Each folder of src, with the folders it may import. `errors.ts` and `version.ts` are open to all.
+const foundations = ['text', 'catalog', 'api', 'evidence'];
+const layers = {
+  text: [],
+  catalog: ['text'],
+  api: ['text', 'catalog'],
+  evidence: ['text', 'catalog', 'api'],
+  kube: ['text'],
+  manifests: foundations,
+  usage: [...foundations, 'kube'],
+  sources: [...foundations, 'kube', 'usage', 'manifests'],
+  rules: foundations,
+  migrate: [...foundations, 'manifests'],
+  audit: [...foundations, 'kube', 'usage', 'sources', 'rules'],
+  output: [...foundations, 'rules'],
+  operator: [...foundations, 'kube', 'usage', 'sources', 'audit'],
+};
+const pureLayers = ['catalog', 'evidence', 'rules'];
+
+function importRule(layer, allowed) {
+  const forbidden = [...Object.keys(layers), 'cli'].filter((other) => other !== layer && !allowed.includes(other));
+  const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: 'Imports flow one way.' }];
+  if (pureLayers.includes(layer)) patterns.push({ regex: '^node:', message: 'This folder does no input or output.' });
+  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+}
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      'max-lines': ['error', 300],
+    },
+  },
+  Object.entries(layers).map(([layer, allowed]) => importRule(layer, allowed)),
+  { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
+);

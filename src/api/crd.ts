@@ -1,0 +1,63 @@
+import { z } from 'zod';
+
+export const GROUP = 'apiaudit.dev';
+export const API_VERSION = `${GROUP}/v1`;
+
+export interface PrinterColumn {
+  readonly name: string;
+  readonly type: 'string' | 'integer' | 'date';
+  readonly jsonPath: string;
+  readonly priority?: number;
+}
+
+/** One of our cluster-scoped resources, from which its CRD and its reference page are generated. */
+export interface ResourceDefinition {
+  readonly kind: string;
+  readonly plural: string;
+  readonly shortNames?: readonly string[];
+  /** Everything but `apiVersion`, `kind` and `metadata`, with a description on every field. */
+  readonly schema: z.ZodType;
+  readonly statusSubresource: boolean;
+  readonly columns: readonly PrinterColumn[];
+}
+
+export function collectionPath({ plural }: Pick<ResourceDefinition, 'plural'>): string {
+  return `/apis/${API_VERSION}/${plural}`;
+}
+
+export function openApiSchema(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
+  return z.toJSONSchema(schema, {
+    target: 'openapi-3.0',
+    io: 'input',
+    override: ({ jsonSchema }) => {
+      // The server prunes unknown fields itself, and refuses a schema that forbids them.
+      if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
+}
+
+export function customResourceDefinition(definition: ResourceDefinition): object {
+  const { kind, plural, shortNames } = definition;
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${GROUP}` },
+    spec: {
+      group: GROUP,
+      scope: 'Cluster',
+      names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames },
+      versions: [
+        {
+          name: 'v1',
+          served: true,
+          storage: true,
+          subresources: definition.statusSubresource ? { status: {} } : undefined,
+          additionalPrinterColumns: definition.columns,
+          schema: { openAPIV3Schema: openApiSchema(definition.schema) },
+        },
+      ],
+    },
+  };
+}

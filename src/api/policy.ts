@@ -1,0 +1,140 @@
+import { z } from 'zod';
+import { TARGET_PATTERN } from '../catalog/release.js';
+import { DURATION_PATTERN } from '../text/duration.js';
+import { GROUP, type ResourceDefinition } from './crd.js';
+import { reportSchema, SOURCE_NAMES } from './report.js';
+
+export const AUDIT_NOW_ANNOTATION = `${GROUP}/audit-now`;
+
+const text = (description: string): z.ZodString => z.string().min(1).max(512).describe(description);
+const duration = (initial: string, description: string): z.ZodDefault<z.ZodString> =>
+  z.string().regex(DURATION_PATTERN, 'must be a duration such as 10m or 7d').default(initial).describe(description);
+const globs = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
+  z.array(z.string().max(253)).max(500).default([]).describe(description);
+
+const waiverSchema = z.strictObject({
+  id: text('Id of one finding.').optional(),
+  rule: text('Name of a rule.').optional(),
+  apiVersion: text('The old apiVersion, such as batch/v1beta1.').optional(),
+  kind: text('Kind of the object or of the API.').optional(),
+  namespace: text("Namespace of the object, or of the caller's workload.").optional(),
+  name: text("Name of the object, or of the caller's workload.").optional(),
+  username: text('The authenticated or the impersonated user.').optional(),
+  reason: text('Why the risk is accepted.'),
+  expires: z
+    .string()
+    .regex(/^[0-9]{4}-[0-9]{2}-[0-9]{2}$/, 'must be a date such as 2027-03-31')
+    .describe('Last day of the waiver, UTC, such as "2027-03-31".')
+    .optional(),
+});
+
+const retiredApiSchema = z.strictObject({
+  apiVersion: z
+    .string()
+    .max(320)
+    .regex(/^[a-z0-9.-]+\/[a-z0-9-]+$/, 'must be group/version')
+    .describe('The group and version that goes away.'),
+  kind: text('The kind. Left out, every kind in that version.').optional(),
+  replacement: text('The apiVersion to move to.').optional(),
+});
+
+export const policySpecSchema = z.strictObject({
+  targetVersion: z
+    .string('must be a string: quote it, or YAML reads 1.30 as 1.3')
+    .regex(TARGET_PATTERN, 'must be next or a release such as "1.32"')
+    .default('next')
+    .describe('`next`, a Kubernetes release such as "1.32", or an OpenShift one such as "4.19".'),
+  interval: duration('10m', 'Time between audits, at least 1s. Durations take s, m, h and d.'),
+  lookback: duration('7d', 'How long a call counts; at most 35d, which covers monthly jobs.'),
+  quietPeriod: duration('1h', 'Silence on the old version before a caller counts as migrated.'),
+  minObservation: duration('0s', 'With calls watched for less than this, Ready becomes Unknown.'),
+  teamLabel: text("Label read from the object, its owner or its namespace into each finding's team.").optional(),
+  suspend: z.boolean().default(false).describe('Stops audits. The last status stays.'),
+  namespaces: z
+    .strictObject({
+      include: globs('Globs of the namespaces to report on. Empty means all.'),
+      exclude: globs('Globs of the namespaces to leave out.'),
+    })
+    .default({ include: [], exclude: [] })
+    .describe('Narrows the findings. Those without a namespace always stay.'),
+  disabledSources: z
+    .array(z.enum(SOURCE_NAMES))
+    .default([])
+    .describe('Sources to go without; never discovery or objects.'),
+  requiredSources: z.array(z.enum(SOURCE_NAMES)).default([]).describe('Sources that count as Failed when Absent.'),
+  retiredApis: z
+    .array(retiredApiSchema)
+    .max(200)
+    .default([])
+    .describe('Custom resource versions that the next add-on upgrade drops. Any use of one is a Blocker.'),
+  waivers: z
+    .array(waiverSchema)
+    .max(500)
+    .default([])
+    .describe('Accepted findings. A waiver needs one or more matchers, which are globs and must all match.'),
+});
+
+const conditionSchema = z.object({
+  type: z.string().describe('Audited, UpgradeReady or Stalled.'),
+  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
+  reason: z.string().describe('The cause, as one word.'),
+  message: z.string().describe('The cause, for people.'),
+  lastTransitionTime: z.string().describe('When the status last changed.'),
+  observedGeneration: z.number().int().describe('Generation of the spec that it describes.').optional(),
+});
+
+export const policyStatusSchema = reportSchema.partial().extend({
+  observedGeneration: z.number().int().describe('Generation of the spec that was last handled.').optional(),
+  lastHandledAuditNow: z.string().describe(`Value of the ${AUDIT_NOW_ANNOTATION} annotation last acted on.`).optional(),
+  omittedFindings: z
+    .number()
+    .int()
+    .describe('Findings that did not fit in 256 KiB. `apiaudit scan --policy NAME` prints all.')
+    .optional(),
+  conditions: z
+    .array(conditionSchema)
+    .describe('Audited: the last audit ran. UpgradeReady: the verdict. Stalled: the policy is invalid.')
+    .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
+    .optional(),
+});
+
+/** A stored policy. Its spec is checked apart, so that an invalid one can still be told why. */
+export const policyObjectSchema = z.object({
+  metadata: z.object({
+    name: z.string(),
+    uid: z.string(),
+    resourceVersion: z.string(),
+    generation: z.number(),
+    annotations: z.record(z.string(), z.string()).optional(),
+  }),
+  spec: z.unknown().optional(),
+  status: policyStatusSchema.optional().catch(undefined),
+});
+
+export const POLICY_RESOURCE: ResourceDefinition = {
+  kind: 'ApiAuditPolicy',
+  plural: 'apiauditpolicies',
+  shortNames: ['aap'],
+  statusSubresource: true,
+  schema: z
+    .object({
+      spec: policySpecSchema.describe('What to audit for. An empty spec audits for the next release.').optional(),
+      status: policyStatusSchema.describe('The latest report.').optional(),
+    })
+    .describe('Asks whether this cluster survives an upgrade, and holds the answer.'),
+  columns: [
+    { name: 'Target', type: 'string', jsonPath: '.status.targetVersion' },
+    { name: 'Verdict', type: 'string', jsonPath: '.status.verdict' },
+    { name: 'Blockers', type: 'integer', jsonPath: '.status.summary.blockers' },
+    { name: 'Warnings', type: 'integer', jsonPath: '.status.summary.warnings' },
+    { name: 'Last audit', type: 'date', jsonPath: '.status.generatedAt' },
+    { name: 'Message', type: 'string', jsonPath: '.status.conditions[?(@.type=="UpgradeReady")].message', priority: 1 },
+  ],
+};
+
+export type PolicySpec = z.infer<typeof policySpecSchema>;
+export type PolicyStatus = z.infer<typeof policyStatusSchema>;
+export type PolicyObject = z.infer<typeof policyObjectSchema>;
+export type Condition = z.infer<typeof conditionSchema>;
+export type Waiver = z.infer<typeof waiverSchema>;
+export type RetiredApi = z.infer<typeof retiredApiSchema>;

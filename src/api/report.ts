@@ -1,0 +1,147 @@
+import { z } from 'zod';
+
+export const SOURCE_NAMES = [
+  'discovery',
+  'objects',
+  'helm',
+  'apiserverMetrics',
+  'auditLog',
+  'apiRequestCounts',
+  'prometheus',
+  'files',
+] as const;
+export const SEVERITIES = ['Blocker', 'Warning', 'Info'] as const;
+export const VERDICTS = ['Ready', 'Blocked', 'Unknown'] as const;
+
+export type SourceName = (typeof SOURCE_NAMES)[number];
+export type Severity = (typeof SEVERITIES)[number];
+export type Verdict = (typeof VERDICTS)[number];
+
+const text = (description: string): z.ZodString => z.string().describe(description);
+const amount = (description: string): z.ZodNumber => z.number().int().describe(description);
+
+const apiSchema = z.object({
+  group: text('API group; empty for the core group.'),
+  version: text('Version within the group.'),
+  resource: text('Plural name, as in URLs and RBAC rules.'),
+  kind: text('Kind, when it is known.').optional(),
+});
+
+const objectSchema = z.object({
+  kind: text('Kind of the object.'),
+  namespace: text('Its namespace, unless it is cluster-scoped.').optional(),
+  name: text('Its name.'),
+});
+
+const ownerSchema = objectSchema.extend({
+  image: text('Image of its main container.').optional(),
+  helmRelease: text('Helm release that installed it.').optional(),
+  argoApplication: text('Argo CD Application that manages it.').optional(),
+  fluxObject: text('Flux object that manages it, as Kind/namespace/name.').optional(),
+  olmOperator: text('OLM ClusterServiceVersion that installed it.').optional(),
+});
+
+const callerSchema = z.object({
+  username: text('Authenticated user. Left out when the source does not name one.').optional(),
+  impersonatedUser: text('User that it acted as.').optional(),
+  userAgent: text('User agent of its latest call.').optional(),
+  verbs: z.array(z.string()).describe('Verbs that it used.'),
+  namespaces: z.array(z.string()).describe('Namespaces that its calls touched; at most 20 are listed.').optional(),
+  requests: amount('Requests within the lookback.'),
+  firstSeen: text('Time of the first known call.').optional(),
+  lastSeen: text('Time of the latest call.').optional(),
+  lastFailed: text('Time of the latest call that failed because the API is gone.').optional(),
+  migrated: z.boolean().describe('True once it has moved to the replacement.').optional(),
+  history: z
+    .object({
+      start: text('Start of the first step.'),
+      stepHours: amount('Hours in each step.'),
+      requests: z.array(z.number().int()).describe('Requests in each step, oldest first.'),
+    })
+    .describe('Requests over time, in at most 24 steps that are the same for every caller in the report.')
+    .optional(),
+});
+
+export const findingSchema = z.object({
+  id: text('Stays the same across audits, clusters, targets, severities and client versions.'),
+  rule: text('Rule that found it. `apiaudit explain RULE` says more.'),
+  severity: z.enum(SEVERITIES).describe('A Blocker breaks by the target; a Warning or Info does not.'),
+  api: apiSchema.describe('The API in question.').optional(),
+  removedIn: text('First Kubernetes release in which it no longer works.').optional(),
+  alreadyRemoved: z.boolean().describe('True when the cluster has lost it already.').optional(),
+  replacement: text('The apiVersion to move to.').optional(),
+  fixableFrom: text('First release that serves the replacement, when this cluster does not.').optional(),
+  team: text("Value of the policy's team label on the object, its owner or its namespace.").optional(),
+  caller: callerSchema.describe('Who makes the calls.').optional(),
+  object: objectSchema.describe('What the finding is about.').optional(),
+  owner: ownerSchema.describe('Where the change has to be made.').optional(),
+  location: z
+    .object({ file: text('Path of the file.'), line: amount('Line, counted from 1.') })
+    .describe('Where it stands in a file.')
+    .optional(),
+  sources: z.array(z.string()).describe('Sources that saw it.'),
+  message: text('What is wrong.'),
+  fix: text('What to do. Each line after the first is a shell command.'),
+  waiver: z
+    .object({ reason: text('Why it is accepted.'), expires: text('Last day of the waiver, UTC.').optional() })
+    .describe('The waiver that keeps it out of the verdict.')
+    .optional(),
+});
+
+const sourceStatusSchema = z.object({
+  name: text('Name of the source.'),
+  state: z
+    .enum(['Ok', 'Failed', 'Absent', 'Disabled'])
+    .describe('Failed may be partly so. Absent means not here or not configured.'),
+  message: text('What it read, and what it cannot see.'),
+  observedSince: text('For a source of calls, since when it has been watching.').optional(),
+  observedUntil: text('For a source of calls, the latest moment that it covers.').optional(),
+});
+
+export const reportSchema = z.object({
+  schemaVersion: amount('Version of this format: 1.'),
+  generatedAt: text('When the audit ran.'),
+  cluster: text('Name of the cluster.').optional(),
+  clusterVersion: text('Kubernetes release that the cluster serves.').optional(),
+  targetVersion: text('Kubernetes release that was judged.'),
+  safeThrough: text('Last release, up to the target, with no Blocker.').optional(),
+  verdict: z
+    .enum(VERDICTS)
+    .describe('Blocked by an unwaived Blocker; else Unknown if one could be hidden; else Ready.'),
+  unknownBecause: z.array(z.string()).describe('Why the verdict is Unknown.').optional(),
+  notices: z.array(z.string()).describe('Expired or unused waivers, and limits of the evidence.').optional(),
+  summary: z
+    .object({
+      blockers: amount('Unwaived Blockers.'),
+      warnings: amount('Unwaived Warnings.'),
+      info: amount('Unwaived Info findings.'),
+      waived: amount('Findings under a waiver.'),
+    })
+    .describe('Counts of all findings.'),
+  sources: z.array(sourceStatusSchema).describe('What was and was not read.'),
+  findings: z.array(findingSchema).describe('Most severe first, waived ones last, in a stable order.'),
+});
+
+export type Report = z.infer<typeof reportSchema>;
+export type Finding = z.infer<typeof findingSchema>;
+export type SourceStatus = z.infer<typeof sourceStatusSchema>;
+export type ObjectRef = z.infer<typeof objectSchema>;
+export type Owner = z.infer<typeof ownerSchema>;
+export type Caller = z.infer<typeof callerSchema>;
+export type Location = NonNullable<Finding['location']>;
+
+/** The namespace that a finding is filtered, waived and routed by: for a caller, that of its workload. */
+export function namespaceOf(finding: Pick<Finding, 'object' | 'owner' | 'caller'>): string | undefined {
+  if (finding.object) return finding.object.namespace;
+  return finding.owner?.namespace ?? serviceAccountOf(finding.caller?.username)?.namespace;
+}
+
+export function serviceAccountOf(username: string | undefined): { namespace: string; name: string } | undefined {
+  const [, namespace, name] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(username ?? '') ?? [];
+  return namespace === undefined || name === undefined ? undefined : { namespace, name };
+}
+
+/** `Deployment spark/spark-operator`. */
+export function describeObject({ kind, namespace, name }: ObjectRef): string {
+  return `${kind} ${namespace === undefined ? name : `${namespace}/${name}`}`;
+}

@@ -1,0 +1,127 @@
+import type { SourceName } from '../api/report.js';
+import type { ApiId } from '../catalog/api-id.js';
+import type { Release } from '../catalog/release.js';
+
+// Times are epoch milliseconds. Verbs are spelt as in audit events: get, list, watch, create, patch and so on.
+
+export type Access = 'read' | 'write';
+
+export function accessOf(verb: string): Access {
+  return verb === 'get' || verb === 'list' || verb === 'watch' ? 'read' : 'write';
+}
+
+/** The user agent up to its first `/`, which stays the same from one version of a client to the next. */
+export function productOf(userAgent: string): string {
+  return userAgent.split('/', 1)[0] ?? '';
+}
+
+/** Our own reads are told apart by their user agent in logs. */
+export function isOwnCall(userAgent: string, verb: string): boolean {
+  return productOf(userAgent) === 'apiaudit' && accessOf(verb) === 'read';
+}
+
+/** Metrics name no caller, but they label a request with this parameter, which has no effect on a list. */
+export const OWN_LIST_MARKER = { dryRun: 'All' } as const;
+
+/** An API whose use is worth recording. */
+export interface TrackedApi extends ApiId {
+  readonly kind?: string;
+  readonly removed?: Release;
+  /** A call to any of these counts as a call to the replacement. */
+  readonly successors: readonly ApiId[];
+}
+
+/** One class of a caller's calls in one namespace. The empty namespace stands for cluster-wide calls. */
+export interface CallScope {
+  readonly access: Access;
+  readonly namespace: string;
+  readonly lastCall: number;
+  /** The latest call of that class to the replacement that reached this namespace and was not denied. */
+  readonly lastReplacementCall?: number;
+}
+
+/** What one source knows of one caller's use of one API. Our own calls are never recorded. */
+export interface CallRecord {
+  readonly source: SourceName;
+  readonly api: ApiId;
+  /** Missing when the source names only the user agent, as EKS insights do. */
+  readonly username?: string;
+  readonly impersonatedUser?: string;
+  /** That of the latest call. A caller is its users plus the product of its user agent. */
+  readonly userAgent: string;
+  /** Pods whose tokens made the latest calls. */
+  readonly pods: readonly string[];
+  readonly verbs: readonly string[];
+  /** Requests, by the start of their hour. */
+  readonly hours: ReadonlyMap<number, number>;
+  readonly firstSeen: number;
+  /** For a watch, the latest moment that it is known to have been open. */
+  readonly lastSeen: number;
+  /** The latest call answered with 404. */
+  readonly lastNotFound?: number;
+  /** The longest silence between two calls. */
+  readonly longestGap: number;
+  readonly onlyDenied: boolean;
+  /** Empty when the source cannot tell, or there were too many to keep; such a caller never counts as migrated. */
+  readonly scopes: readonly CallScope[];
+}
+
+/** `count` requests were made at some time after `after` and no later than `by`. */
+export interface Rise {
+  readonly after: number;
+  readonly by: number;
+  readonly count: number;
+}
+
+/** Requests with one verb to one API, as a counter shows them: with no caller, and without our own. */
+export interface Traffic {
+  readonly source: SourceName;
+  readonly api: ApiId;
+  readonly verb: string;
+  readonly rises: readonly Rise[];
+  readonly openWatches: number;
+}
+
+/** A deprecation that the cluster itself announces, through its gauge, audit annotations or APIRequestCounts. */
+export interface Announcement {
+  readonly source: SourceName;
+  readonly api: ApiId;
+  readonly removed?: Release;
+  /** The gauge is set, but no counter accounts for it, not even one of our own lists. */
+  readonly gaugeOnly?: boolean;
+}
+
+/** The time for which a source of calls has been watching. */
+export interface Coverage {
+  readonly source: SourceName;
+  readonly since: number;
+  readonly until: number;
+  readonly namesCallers: boolean;
+  /** Some cloud logs hold writes alone. */
+  readonly seesReads: boolean;
+  /** APIs, by `apiName`, that were tracked only from a later time. */
+  readonly trackedSince?: ReadonlyMap<string, number>;
+}
+
+export interface WebhookFailure {
+  readonly source: SourceName;
+  /** The name of the webhook within its configuration. */
+  readonly webhook: string;
+  /** True when the requests went through unchecked, false when they were rejected. */
+  readonly failedOpen: boolean;
+  readonly rises: readonly Rise[];
+}
+
+/** A node whose kubelet reports cgroup v1. */
+export interface CgroupV1Node {
+  readonly node: string;
+}
+
+export interface CallFacts {
+  readonly calls: CallRecord[];
+  readonly traffic: Traffic[];
+  readonly announcements: Announcement[];
+  readonly coverage: Coverage[];
+  readonly webhookFailures: WebhookFailure[];
+  readonly cgroupV1Nodes: CgroupV1Node[];
+}

@@ -1,0 +1,18 @@
+import type { ApiId } from '../catalog/api-id.js';
+import type { Release } from '../catalog/release.js';
+
+export interface ServedApi extends ApiId {
+  readonly kind: string;
+  readonly namespaced: boolean;
+  readonly listable: boolean;
+  /** Whether this is the version that discovery lists first for the resource in its group. */
+  readonly preferred: boolean;
+}
+
+export interface Cluster {
+  readonly name: string;
+  /** The release whose APIs it serves, which an emulating server reports apart from its binary's. */
+  readonly release: Release;
+  /** By `apiName`. */
+  readonly served: ReadonlyMap<string, ServedApi>;
+}

@@ -1,0 +1,55 @@
+import type { ObjectRef, SourceName, SourceStatus } from '../api/report.js';
+import type { ApiId } from '../catalog/api-id.js';
+import type { CallFacts } from './calls.js';
+import type { Cluster } from './cluster.js';
+import type { FileFacts } from './files.js';
+import type { ObjectFacts } from './objects.js';
+
+/** Something that a source could not read. */
+export interface Gap {
+  readonly source: SourceName;
+  /** Names the gap from one audit to the next, such as `list cronjobs.batch`. */
+  readonly key: string;
+  readonly message: string;
+  readonly fix: string;
+  readonly api?: ApiId & { readonly kind?: string };
+  readonly object?: ObjectRef;
+  /** Set when it could hide a Blocker only if the policy loses some version of `api`. */
+  readonly onlyIfApiIsLost?: boolean;
+}
+
+/** Everything that sources find. Each fact is a list, so that readings merge by concatenation. */
+export type Facts = CallFacts & ObjectFacts & FileFacts & { readonly gaps: Gap[] };
+
+/** What one source found. A gap that matters to a policy turns its state to Failed for that policy. */
+export interface Reading {
+  readonly source: SourceName;
+  readonly state: SourceStatus['state'];
+  /** What it read, and what it cannot see. */
+  readonly message: string;
+  readonly facts: Partial<Facts>;
+}
+
+/** What rules judge. There is no cluster when only files or logs were read. */
+export type Evidence = Facts & { readonly cluster?: Cluster };
+
+export function emptyFacts(): Facts {
+  return {
+    gaps: [],
+    calls: [],
+    traffic: [],
+    announcements: [],
+    coverage: [],
+    webhookFailures: [],
+    cgroupV1Nodes: [],
+    manifests: [],
+  };
+}
+
+export function mergeReadings(readings: readonly Reading[], cluster: Cluster | undefined): Evidence {
+  const merged = Object.keys(emptyFacts()).map((name) => [
+    name,
+    readings.flatMap(({ facts }): unknown[] => facts[name as keyof Facts] ?? []),
+  ]);
+  return { ...(Object.fromEntries(merged) as Facts), cluster };
+}

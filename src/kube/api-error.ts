@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { InputError } from '../errors.js';
+import { truncate } from '../text/prose.js';
+
+const statusSchema = z.object({
+  message: z.string().optional(),
+  metadata: z.object({ continue: z.string().optional() }).optional(),
+});
+
+/** The server answered, with a status other than success. */
+export class ApiError extends InputError {
+  readonly code: number;
+  /** Lets a list go on after its own token has expired. */
+  readonly continueToken?: string;
+
+  constructor(code: number, body: string) {
+    const status = parseStatus(body);
+    super(`HTTP ${code}${status?.message ? `: ${truncate(status.message, 400)}` : ''}`);
+    this.code = code;
+    this.continueToken = status?.metadata?.continue;
+  }
+}
+
+export function hasStatus(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+function parseStatus(body: string): z.infer<typeof statusSchema> | undefined {
+  try {
+    return statusSchema.parse(JSON.parse(body));
+  } catch {
+    // A balancer or proxy answered, in a format of its own.
+    return undefined;
+  }
+}

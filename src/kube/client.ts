@@ -1,0 +1,106 @@
+import type { IncomingMessage } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { z } from 'zod';
+import { InputError, messageOf, validate } from '../errors.js';
+import { SECOND } from '../text/duration.js';
+import { VERSION } from '../version.js';
+import { ApiError } from './api-error.js';
+import type { Credentials } from './credentials.js';
+import { readText, send, SilenceError } from './http.js';
+
+export interface ApiRequest {
+  readonly path: string;
+  readonly method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  readonly query?: Readonly<Record<string, string | undefined>>;
+  readonly accept?: string;
+  readonly contentType?: string;
+  /** Sent as JSON. */
+  readonly body?: unknown;
+  /** Longest silence, in milliseconds. */
+  readonly timeout?: number;
+  readonly signal?: AbortSignal;
+}
+
+const ATTEMPTS = 4;
+const SILENCE_LIMIT = 30 * SECOND;
+const LONGEST_RETRY_AFTER = 30 * SECOND;
+
+/**
+ * Talks to one API server. A read is retried after throttling, a server error or a lost connection. A write is
+ * retried only when the server says it did nothing, so that the caller decides what an unknown outcome means.
+ */
+export class KubeClient {
+  readonly server: string;
+  readonly #credentials: Pick<Credentials, 'options' | 'forget'>;
+
+  constructor(server: string, credentials: Pick<Credentials, 'options' | 'forget'>) {
+    if (!/^https?:\/\//.test(server) || !URL.canParse(server)) throw new InputError(`"${server}" is not a server URL`);
+    this.server = server.replace(/\/+$/, '');
+    this.#credentials = credentials;
+  }
+
+  async json<Schema extends z.ZodType>(schema: Schema, request: ApiRequest): Promise<z.output<Schema>> {
+    const text = await this.text(request);
+    let value: unknown;
+    try {
+      value = JSON.parse(text);
+    } catch {
+      // The parser's own message quotes the text, which may be part of a Secret.
+      throw new InputError(`the answer to ${request.path} is not JSON`);
+    }
+    return validate(schema, value, `the answer to ${request.path}`);
+  }
+
+  async text(request: ApiRequest): Promise<string> {
+    const isRead = (request.method ?? 'GET') === 'GET';
+    for (let attempt = 1; ; attempt++) {
+      let wait = 100 * 2 ** attempt * (0.5 + Math.random());
+      try {
+        const response = await this.open(request);
+        const text = await readText(response);
+        const code = response.statusCode ?? 0;
+        if (code < 300) return text;
+        wait = Math.min(Number(response.headers['retry-after']) * SECOND, LONGEST_RETRY_AFTER) || wait;
+        throw new ApiError(code, text);
+      } catch (error) {
+        request.signal?.throwIfAborted();
+        if (attempt >= attemptsFor(error, isRead)) throw this.#explain(error);
+      }
+      await sleep(wait, undefined, { signal: request.signal });
+    }
+  }
+
+  /** Sends a request once and hands over the response unread, whatever its status. */
+  async open(request: ApiRequest): Promise<IncomingMessage> {
+    const url = new URL(this.server + request.path);
+    for (const [name, value] of Object.entries(request.query ?? {})) {
+      if (value !== undefined) url.searchParams.set(name, value);
+    }
+    const options = await this.#credentials.options();
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const headers = {
+      ...(options.headers as Record<string, string> | undefined),
+      accept: request.accept ?? 'application/json',
+      'accept-encoding': request.query?.watch ? 'identity' : 'gzip',
+      'user-agent': `apiaudit/${VERSION}`,
+      ...(body !== undefined && { 'content-type': request.contentType ?? 'application/json' }),
+    };
+    const { method, signal, timeout = SILENCE_LIMIT } = request;
+    const response = await send(url, { ...options, method, headers, signal, timeout }, body);
+    if (response.statusCode === 401) this.#credentials.forget();
+    return response;
+  }
+
+  #explain(error: unknown): InputError {
+    return error instanceof InputError ? error : new InputError(`cannot reach ${this.server}: ${messageOf(error)}`);
+  }
+}
+
+function attemptsFor(error: unknown, isRead: boolean): number {
+  if (error instanceof ApiError) {
+    if (error.code === 401) return 2;
+    return error.code === 429 || (isRead && error.code >= 500) ? ATTEMPTS : 1;
+  }
+  if (error instanceof InputError || !isRead) return 1;
+  return error instanceof SilenceError ? 2 : ATTEMPTS;
+}

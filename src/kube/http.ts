@@ -1,0 +1,41 @@
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest, type RequestOptions } from 'node:https';
+import { pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { InputError } from '../errors.js';
+import { formatDuration } from '../text/duration.js';
+
+const MAX_RESPONSE_BYTES = 256 * 1024 * 1024;
+
+/** Sends one request. `timeout` is the longest silence, before the answer or within it. */
+export function send(url: URL, options: RequestOptions & { timeout: number }, body?: string): Promise<IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    let response: IncomingMessage | undefined;
+    const request = (url.protocol === 'http:' ? httpRequest : httpsRequest)(url, options, (incoming) => {
+      response = incoming;
+      resolve(incoming);
+    });
+    request.on('timeout', () => {
+      (response ?? request).destroy(new SilenceError(`no answer for ${formatDuration(options.timeout)}`));
+    });
+    request.on('error', reject);
+    request.end(body);
+  });
+}
+
+export class SilenceError extends Error {}
+
+export async function readText(response: IncomingMessage): Promise<string> {
+  const body: Readable =
+    response.headers['content-encoding'] === 'gzip'
+      ? pipeline(response, createGunzip({ chunkSize: 256 * 1024 }), () => undefined)
+      : response;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_RESPONSE_BYTES) throw new InputError('the response is larger than the limit of 256 MiB');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks, size).toString();
+}

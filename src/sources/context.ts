@@ -1,0 +1,14 @@
+import type { TrackedApi } from '../evidence/calls.js';
+import type { Cluster } from '../evidence/cluster.js';
+import type { KubeClient } from '../kube/client.js';
+
+/** What every source of a live cluster is given. */
+export interface SourceContext {
+  readonly client: KubeClient;
+  readonly cluster: Cluster;
+  /** The catalog, the CRD versions on their way out, and whatever the policies retire. */
+  readonly tracked: readonly TrackedApi[];
+  /** The longest lookback of any policy, in milliseconds. */
+  readonly lookback: number;
+  readonly signal: AbortSignal;
+}

@@ -1,0 +1,14 @@
+/** `1 blocker`, `1,200 blockers`. */
+export function count(amount: number, singular: string, plural = `${singular}s`): string {
+  return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ',')} ${amount === 1 ? singular : plural}`;
+}
+
+/** `a, b and c`; past the limit, `a, b and 7 more`. */
+export function listOf(items: readonly string[], limit = 5): string {
+  const shown = items.length > limit ? [...items.slice(0, limit), `${items.length - limit} more`] : items;
+  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1) ?? ''}`;
+}
+
+export function truncate(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1)}…` : text;
+}

@@ -1,0 +1,67 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+
+const SERVER_PATCHES = {
+  '1.21': '1.21.2',
+  '1.22': '1.22.4',
+  '1.24': '1.24.3',
+  '1.25': '1.25.3',
+  '1.31': '1.31.4',
+  '1.32': '1.32.3',
+  '1.34': '1.34.3',
+};
+export type ServerRelease = keyof typeof SERVER_PATCHES;
+
+const TOOLS = {
+  etcd: ['etcd', 'etcd', '3.4.16'],
+  kubectl: ['kubectl', 'kubernetes-client', '1.34.3'],
+  helm3: ['helm', 'kubernetes-helm', '3.19.0'],
+  helm4: ['helm', 'kubernetes-helm', '4.2.0'],
+  kubent: ['kubent', 'kube-no-trouble', '0.7.3'],
+  prometheus: ['prometheus', 'prometheus', '2.34.0'],
+} as const;
+
+const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'apiaudit');
+
+export class MissingBinaryError extends Error {}
+
+export function toolPath(tool: keyof typeof TOOLS): string {
+  const [program, condaPackage, version] = TOOLS[tool];
+  const provided = inAssets(program);
+  return provided && program !== 'helm' ? provided : join(install(condaPackage, version), 'bin', program);
+}
+
+export function serverPath(program: 'kube-apiserver' | 'kube-controller-manager', release: ServerRelease): string {
+  const provided = inAssets(program);
+  if (provided && spawnSync(provided, ['--version'], { encoding: 'utf8' }).stdout.includes(`v${release}.`)) {
+    return provided;
+  }
+  return join(install('kubernetes-server', SERVER_PATCHES[release], '--no-deps'), 'bin', program);
+}
+
+function inAssets(program: string): string | undefined {
+  const path = process.env.KUBEBUILDER_ASSETS && join(process.env.KUBEBUILDER_ASSETS, program);
+  return path && existsSync(path) ? path : undefined;
+}
+
+function install(condaPackage: string, version: string, ...flags: string[]): string {
+  const prefix = join(CACHE, `${condaPackage}-${version}`);
+  if (existsSync(prefix)) return prefix;
+  const installer = ['micromamba', 'mamba', 'conda'].find((name) => spawnSync(name, ['--version']).status === 0);
+  if (!installer) {
+    throw new MissingBinaryError(`${condaPackage} ${version} needs micromamba, mamba, conda or KUBEBUILDER_ASSETS`);
+  }
+  console.error(`Installing ${condaPackage} ${version} from conda-forge into ${CACHE}`);
+  mkdirSync(CACHE, { recursive: true });
+  // Moved into place when whole, so that an interrupted install is never mistaken for a finished one.
+  const partial = `${prefix}.${process.pid}`;
+  const channel = ['--override-channels', '-c', 'conda-forge'];
+  const args = ['create', '-y', '-q', '-p', partial, ...channel, ...flags, `${condaPackage}=${version}`];
+  const result = spawnSync(installer, args, { encoding: 'utf8' });
+  if (result.status === 0 && !existsSync(prefix)) renameSync(partial, prefix);
+  rmSync(partial, { recursive: true, force: true });
+  if (existsSync(prefix)) return prefix;
+  throw new MissingBinaryError(`${installer} could not install ${condaPackage} ${version}: ${result.stderr.trim()}`);
+}
