@@ -1,0 +1,114 @@
+import { createReadStream, type Dirent } from 'node:fs';
+import { readdir, realpath, stat } from 'node:fs/promises';
+import { join, normalize } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import picomatch from 'picomatch';
+import { InputError, messageOf } from '../errors.js';
+import { MAX_FILE_MIB } from './limits.js';
+
+export const STDIN_NAME = '<stdin>';
+export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
+
+const SKIPPED_FOLDERS = new Set(['.git', 'node_modules', 'vendor']);
+const BYTE_ORDER_MARK = '\uFEFF';
+
+export interface InputFile {
+  /** The path as the user would write it, or `STDIN_NAME`. */
+  readonly name: string;
+  /** Without its byte-order mark. */
+  readonly text: string;
+  readonly byteOrderMark: string;
+}
+
+export interface Selection {
+  /** Which files to read in a folder. A file that is named outright is always read. */
+  readonly wanted: (path: string) => boolean;
+  /** Globs of files and folders to leave out of a folder. */
+  readonly exclude?: readonly string[];
+}
+
+/** The files under some paths, each read once and in a stable order. What cannot be read is noted, not thrown. */
+export class InputFiles {
+  readonly errors: string[] = [];
+  /** Files in folders that were not wanted. */
+  unwanted = 0;
+  readonly #seen = new Set<string>();
+  readonly #wanted: Selection['wanted'];
+  readonly #isExcluded: (path: string) => boolean;
+
+  constructor({ wanted, exclude = [] }: Selection) {
+    this.#wanted = wanted;
+    const globs = exclude.filter(Boolean).map((glob) => normalize(glob).replace(/\/$/, ''));
+    this.#isExcluded = picomatch(
+      globs.flatMap((glob) => [glob, `**/${glob}`]),
+      { dot: true },
+    );
+  }
+
+  async *read(paths: readonly string[]): AsyncGenerator<InputFile> {
+    for (const path of new Set(paths)) yield* this.#visit(path);
+  }
+
+  async *#visit(path: string, entry?: Dirent): AsyncGenerator<InputFile> {
+    const name = path === '-' ? STDIN_NAME : normalize(path);
+    try {
+      if (path === '-') {
+        yield await decode(name, process.stdin);
+        return;
+      }
+      const stats = await stat(path);
+      if (entry && !stats.isDirectory() && !(stats.isFile() && this.#wanted(path))) {
+        this.unwanted++;
+        return;
+      }
+      // A pipe, as in `<(helm template .)`, has no real path.
+      const identity = stats.isFIFO() ? path : await realpath(path);
+      if (this.#seen.has(identity)) return;
+      this.#seen.add(identity);
+      if (stats.isDirectory()) yield* this.#visitFolder(path);
+      else yield await decode(name, createReadStream(path));
+    } catch (error) {
+      if (entry?.isSymbolicLink() && !this.#wanted(path)) this.unwanted++;
+      else this.errors.push(`${name}: ${causeOf(error)}`);
+    }
+  }
+
+  async *#visitFolder(folder: string): AsyncGenerator<InputFile> {
+    const entries = await readdir(folder, { withFileTypes: true });
+    for (const entry of entries.sort((left, right) => (left.name < right.name ? -1 : 1))) {
+      const path = join(folder, entry.name);
+      if (SKIPPED_FOLDERS.has(entry.name) || this.#isExcluded(path.replace(/^(\.\.\/)+/, ''))) continue;
+      // A link to a folder may lead anywhere, and `fix --write` must stay within what it was given.
+      if (entry.isSymbolicLink() && (await stat(path).catch(() => undefined))?.isDirectory()) this.unwanted++;
+      else yield* this.#visit(path === '-' ? './-' : path, entry);
+    }
+  }
+}
+
+async function decode(name: string, stream: AsyncIterable<Buffer>): Promise<InputFile> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > MAX_FILE_MIB * 2 ** 20) throw new InputError(`it is larger than the limit of ${MAX_FILE_MIB} MiB`);
+    chunks.push(chunk);
+  }
+  const text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(Buffer.concat(chunks));
+  if (text.includes('\0')) throw new InputError(NOT_TEXT);
+  const byteOrderMark = text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
+  return { name, text: text.slice(byteOrderMark.length), byteOrderMark };
+}
+
+const NOT_TEXT = 'it is not UTF-8 text; save it as UTF-8';
+
+/** Why a file could not be read or written, without the path that Node.js adds. */
+export function causeOf(error: unknown): string {
+  const { code, errno = 0 } = error as NodeJS.ErrnoException;
+  if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') return NOT_TEXT;
+  return getSystemErrorMap().get(errno)?.[1] ?? messageOf(error);
+}
+
+/** JSON with no apiVersion is some other tool's, and may well be in a dialect with comments. */
+export function isForeignJson({ name, text }: InputFile): boolean {
+  return name.endsWith('.json') && !/apiVersion|"kind"/.test(text);
+}
