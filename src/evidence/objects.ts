@@ -1,1 +1,200 @@
-export type ObjectFacts = object;
+import type { ApiId } from '../catalog/api-id.js';
+import type { Subject } from './subject.js';
+
+export type Labels = Readonly<Record<string, string>>;
+
+/** One entry of `metadata.managedFields`. */
+export interface FieldEntry {
+  readonly manager: string;
+  readonly operation: string;
+  readonly apiVersion: string;
+  readonly subresource: string;
+  readonly time?: number;
+  /** Whether it owns anything outside `metadata` and `status`. */
+  readonly ownsSpec: boolean;
+}
+
+/** An object that some writer reached through a version that is, or may be, on its way out. */
+export interface WrittenObject {
+  readonly subject: Subject;
+  readonly custom: boolean;
+  /** All of them, in the object's order. */
+  readonly entries: readonly FieldEntry[];
+  /** The apiVersion in kubectl's last-applied annotation. */
+  readonly lastApplied?: string;
+  readonly helmNamespace?: string;
+}
+
+/** An object that can be seen only through an API that has no successor. */
+export interface EndingObject {
+  readonly subject: Subject;
+  readonly api: ApiId;
+}
+
+export interface Reference {
+  readonly subject: Subject;
+  readonly via: 'ownerReference' | 'scaleTargetRef';
+  /** JSON pointer to the reference. */
+  readonly path: string;
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+}
+
+export interface CrdVersion {
+  readonly name: string;
+  readonly served: boolean;
+  readonly storage: boolean;
+  readonly deprecated: boolean;
+}
+
+export interface Crd {
+  readonly subject: Subject;
+  /** Of the definition itself, which only a file can give as v1beta1. */
+  readonly apiVersion: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly kind: string;
+  readonly versions: readonly CrdVersion[];
+  readonly storedVersions: readonly string[];
+  readonly preservesUnknownFields: boolean;
+  readonly nonStructural: boolean;
+  readonly approval?: string;
+}
+
+export interface AdmissionRule {
+  /** JSON pointer to the rule. */
+  readonly path: string;
+  readonly apiGroups: readonly string[];
+  readonly apiVersions: readonly string[];
+  readonly resources: readonly string[];
+  readonly operations: readonly string[];
+}
+
+/** What one webhook, admission policy or policy binding intercepts. */
+export interface AdmissionMatch {
+  readonly subject: Subject;
+  readonly webhook?: string;
+  readonly rules: readonly AdmissionRule[];
+}
+
+export interface Webhook {
+  readonly subject: Subject;
+  readonly name: string;
+  readonly sideEffects?: string;
+  readonly reviewVersions: readonly string[];
+  readonly service?: { readonly namespace: string; readonly name: string };
+}
+
+export interface Controller {
+  readonly kind: string;
+  readonly name: string;
+}
+
+export interface Workload {
+  readonly subject: Subject;
+  readonly controller?: Controller;
+  readonly serviceAccount: string;
+  /** The main container's first. */
+  readonly images: readonly string[];
+  readonly versionLabel?: string;
+  readonly specChangedAt?: number;
+}
+
+/** Pods that differ only in name and age, kept once. Pods that have finished are left out. */
+export interface PodGroup {
+  /** The first of them. */
+  readonly subject: Subject;
+  readonly controller?: Controller;
+  readonly serviceAccount: string;
+  readonly image?: string;
+  readonly labels: Labels;
+  readonly pending: boolean;
+  /** Why a container is waiting, if it cannot pull its image or keeps crashing. */
+  readonly trouble?: string;
+  readonly deprecatedFields: readonly string[];
+  /** When each started, by name. */
+  readonly pods: Map<string, number>;
+}
+
+export interface Service {
+  readonly namespace?: string;
+  readonly name: string;
+  readonly selector: Labels;
+}
+
+export interface FieldUse {
+  readonly subject: Subject;
+  /** A key of the table of deprecated fields. */
+  readonly field: string;
+}
+
+export interface Node {
+  readonly subject: Subject;
+  readonly kubeletVersion: string;
+  readonly runtimeVersion: string;
+}
+
+export interface LabelSelector {
+  readonly matchLabels: Labels;
+  readonly matchExpressions: readonly { key: string; operator: string; values: readonly string[] }[];
+}
+
+export interface DisruptionBudget {
+  readonly subject: Subject;
+  readonly selector?: LabelSelector;
+  readonly minAvailable?: number | string;
+  readonly maxUnavailable?: number | string;
+  /** Missing until the disruption controller has seen it. */
+  readonly status?: { expectedPods: number; desiredHealthy: number; disruptionsAllowed: number };
+}
+
+export interface OlmOperator {
+  readonly subject: Subject;
+  /** Each `olm.maxOpenShiftVersion` as it is written; undefined when the properties cannot be parsed. */
+  readonly maxVersions?: readonly string[];
+}
+
+export interface PlatformGate {
+  readonly subject: Subject;
+  readonly reason: string;
+  readonly message: string;
+}
+
+export interface HelmDocument {
+  readonly part: 'manifest' | 'hook' | 'crds';
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+/** The revision that `helm upgrade` would start from. Values and the bodies of manifests are never kept. */
+export interface HelmRelease {
+  readonly subject: Subject;
+  readonly revision: number;
+  /** Only those in a version that may be on its way out. */
+  readonly documents: readonly HelmDocument[];
+  readonly hookJobs: readonly string[];
+}
+
+export interface ObjectFacts {
+  readonly writtenObjects: WrittenObject[];
+  readonly endingObjects: EndingObject[];
+  readonly references: Reference[];
+  readonly crds: Crd[];
+  readonly admissionMatches: AdmissionMatch[];
+  readonly webhooks: Webhook[];
+  readonly workloads: Workload[];
+  readonly podGroups: PodGroup[];
+  readonly services: Service[];
+  readonly fieldUses: FieldUse[];
+  readonly csiDrivers: string[];
+  readonly nodes: Node[];
+  readonly budgets: DisruptionBudget[];
+  /** Only those with a team label. */
+  readonly namespaces: Subject[];
+  readonly olmOperators: OlmOperator[];
+  readonly platformGates: PlatformGate[];
+  readonly helmReleases: HelmRelease[];
+}

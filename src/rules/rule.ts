@@ -17,8 +17,6 @@ export interface Draft extends Omit<Finding, 'id' | 'rule' | 'team' | 'waiver' |
   readonly key?: string;
   /** By default `files` for a subject with a location, else `objects`. */
   readonly sources?: Finding['sources'];
-  /** The first release that a Blocker stands in the way of. By default `removedIn`, else the next one. */
-  readonly blocksFrom?: Release;
 }
 
 export interface Rule {

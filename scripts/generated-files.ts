@@ -1,0 +1,24 @@
+import { stringify } from 'yaml';
+import { customResourceDefinition, GROUP, type ResourceDefinition } from '../src/api/crd.js';
+import { POLICY_RESOURCE } from '../src/api/policy.js';
+import { crdReference, rulesReference } from './reference-pages.js';
+
+const RESOURCES = [POLICY_RESOURCE];
+
+function crdFile(resource: ResourceDefinition): string {
+  const yaml = stringify(customResourceDefinition(resource), {
+    version: '1.1',
+    lineWidth: 0,
+    aliasDuplicateObjects: false,
+  });
+  return `# Generated from src/api by \`npm run generate\`.\n${yaml}`;
+}
+
+/** The content of every generated file, by its path. A test fails when the checked-in ones differ. */
+export function generatedFiles(): Record<string, string> {
+  return {
+    ...Object.fromEntries(RESOURCES.map((resource) => [`crds/${resource.plural}.${GROUP}.yaml`, crdFile(resource)])),
+    'docs/crds.md': crdReference(RESOURCES),
+    'docs/rules.md': rulesReference(),
+  };
+}

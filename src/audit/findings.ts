@@ -1,0 +1,98 @@
+import { createHash } from 'node:crypto';
+import { namespaceOf, SEVERITIES, type Finding, type Owner } from '../api/report.js';
+import { apiName } from '../catalog/api-id.js';
+import { productOf } from '../evidence/calls.js';
+import type { Evidence } from '../evidence/evidence.js';
+import type { Subject } from '../evidence/subject.js';
+import { RULES } from '../rules/index.js';
+import type { Draft, Policy } from '../rules/rule.js';
+import { matchesWildcard } from '../text/wildcard.js';
+
+/** Runs every rule, and keeps each problem once if the policy's namespaces include it. */
+export function findAll(evidence: Evidence, policy: Policy, now: number): Finding[] {
+  const namespaces = new Map(evidence.namespaces.map((subject) => [subject.name, subject]));
+  const findings = new Map<string, Finding>();
+  for (const rule of RULES) {
+    for (const draft of rule.check(evidence, policy, now)) {
+      const finding = complete(rule.name, draft);
+      const namespace = namespaceOf(finding);
+      if (!isInScope(namespace, policy) || findings.has(finding.id)) continue;
+      const holders = [draft.subject, draft.workload, namespaces.get(namespace ?? finding.owner?.namespace ?? '')];
+      finding.team = holders.map((holder) => holder?.teamLabels?.[policy.teamLabel ?? '']).find(Boolean);
+      findings.set(finding.id, finding);
+    }
+  }
+  return [...findings.values()];
+}
+
+/** Most severe first and waived ones last, then by rule, and by what they are about. */
+export function inReportOrder(findings: readonly Finding[]): Finding[] {
+  const ruleOrder = new Map(RULES.map(({ name }, index) => [name, String(index).padStart(3, '0')]));
+  const keyOf = ({ waiver, severity, rule, api, location, object, caller, id }: Finding): string =>
+    [
+      waiver ? 1 : 0,
+      SEVERITIES.indexOf(severity),
+      ruleOrder.get(rule),
+      api && apiName(api),
+      location && `${location.file}\0${String(location.line).padStart(9, '0')}`,
+      object?.namespace,
+      object?.name,
+      caller?.username,
+      id,
+    ].join('\0');
+  return findings
+    .map((finding) => ({ finding, key: keyOf(finding) }))
+    .sort((left, right) => (left.key < right.key ? -1 : 1))
+    .map(({ finding }) => finding);
+}
+
+/** Spelt out field by field, as this is the order that people read them in. */
+function complete(rule: string, draft: Draft): Finding {
+  const { subject } = draft;
+  const location = draft.location ?? subject?.location;
+  return {
+    id: idOf(rule, draft),
+    rule,
+    severity: draft.severity,
+    api: draft.api,
+    removedIn: draft.removedIn,
+    alreadyRemoved: draft.alreadyRemoved,
+    replacement: draft.replacement,
+    fixableFrom: draft.fixableFrom,
+    team: undefined,
+    caller: draft.caller,
+    object: subject && { kind: subject.kind, namespace: subject.namespace, name: subject.name },
+    owner: draft.owner ?? (subject && deployerOf(subject)),
+    location,
+    sources: draft.sources ?? [location ? 'files' : 'objects'],
+    message: draft.message,
+    fix: draft.fix,
+  };
+}
+
+function idOf(rule: string, { api, subject, caller, key, location = subject?.location }: Draft): string {
+  // A gap is about a resource, whichever version this cluster happens to list it through.
+  const apiPart = api && rule !== 'source-gap' ? apiName(api) : undefined;
+  const who = caller && [caller.username, caller.impersonatedUser, productOf(caller.userAgent ?? '')];
+  const identity = [rule, apiPart, subject?.kind, subject?.namespace, subject?.name, who, location?.file, key];
+  return `f-${createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16)}`;
+}
+
+/** The tool that would put the object back as it was, which is therefore where a change belongs. */
+function deployerOf({ managedBy, namespace }: Subject): Owner | undefined {
+  if (!managedBy) return undefined;
+  const { argoApplication, fluxObject, olmOperator, helmRelease } = managedBy;
+  if (argoApplication !== undefined) return { kind: 'Application', name: argoApplication, ...managedBy };
+  if (fluxObject !== undefined) {
+    const [kind = '', fluxNamespace, name = ''] = fluxObject.split('/');
+    return { kind, namespace: fluxNamespace || undefined, name, ...managedBy };
+  }
+  if (olmOperator !== undefined) return { kind: 'ClusterServiceVersion', namespace, name: olmOperator, ...managedBy };
+  return { kind: 'HelmRelease', namespace, name: helmRelease ?? '', ...managedBy };
+}
+
+function isInScope(namespace: string | undefined, { namespaces: { include, exclude } }: Policy): boolean {
+  if (namespace === undefined) return true;
+  const matches = (pattern: string): boolean => matchesWildcard(pattern, namespace);
+  return (include.length === 0 || include.some(matches)) && !exclude.some(matches);
+}

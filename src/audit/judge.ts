@@ -1,0 +1,48 @@
+import type { Report } from '../api/report.js';
+import type { Settings } from '../api/settings.js';
+import { formatRelease, resolveTarget } from '../catalog/release.js';
+import type { Cluster } from '../evidence/cluster.js';
+import { mergeReadings, type Reading } from '../evidence/evidence.js';
+import { gapsThatMatter } from '../rules/source-gap.js';
+import { formatTime } from '../text/duration.js';
+import { findAll, inReportOrder } from './findings.js';
+import { noticesOf } from './notices.js';
+import { readingsFor, statusOf } from './source-states.js';
+import { doubts, safeThrough, summarize } from './verdict.js';
+import { applyWaivers } from './waivers.js';
+
+export interface Audit {
+  readonly readings: readonly Reading[];
+  readonly cluster?: Cluster;
+  readonly settings: Settings;
+  readonly now: number;
+}
+
+/** From what the sources read to the report. It is pure, and every command and the operator go through it. */
+export function judge({ cluster, settings, now, ...audit }: Audit): Report {
+  const policy = { ...settings, target: resolveTarget(settings.target, cluster?.release) };
+  const readings = readingsFor(audit.readings, settings, cluster !== undefined);
+  const evidence = mergeReadings(readings, cluster);
+  const gaps = gapsThatMatter(evidence, policy);
+  const sources = readings.map((reading) => statusOf(reading, gaps, evidence.coverage));
+
+  const waived = applyWaivers(findAll(evidence, policy, now), policy.waivers, now);
+  const findings = inReportOrder(waived.findings);
+  const summary = summarize(findings);
+  const unknownBecause = summary.blockers > 0 ? [] : [...doubts(findings, sources, evidence, policy)];
+  const notices = [...waived.notices, ...noticesOf(findings, sources, evidence, policy)];
+  return {
+    schemaVersion: 1,
+    generatedAt: formatTime(now),
+    cluster: cluster?.name,
+    clusterVersion: cluster && formatRelease(cluster.release),
+    targetVersion: formatRelease(policy.target),
+    safeThrough: cluster && formatRelease(safeThrough(findings, cluster.release, policy.target)),
+    verdict: summary.blockers > 0 ? 'Blocked' : unknownBecause.length > 0 ? 'Unknown' : 'Ready',
+    unknownBecause: unknownBecause.length > 0 ? unknownBecause : undefined,
+    notices: notices.length > 0 ? notices : undefined,
+    summary,
+    sources,
+    findings,
+  };
+}

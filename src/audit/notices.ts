@@ -1,0 +1,37 @@
+import type { Finding, SourceStatus } from '../api/report.js';
+import { formatRelease, NEWEST_RELEASE } from '../catalog/release.js';
+import { resolveRetired } from '../evidence/custom-apis.js';
+import type { Evidence } from '../evidence/evidence.js';
+import type { Policy } from '../rules/rule.js';
+import { formatDuration, HOUR } from '../text/duration.js';
+import { watchedFor } from './verdict.js';
+
+const RETIREMENT_ORDER =
+  'To retire a CRD version safely, go in this order: 1. move its callers, writers and Helm releases to the ' +
+  'replacement; 2. switch the storage version, rewrite the objects and prune storedVersions (crd-stored-version); ' +
+  '3. update leftover managedFields (deprecated-api-object); 4. audit again, and only then upgrade the add-on.';
+
+/** What a reader should know beside the verdict, though it does not change it. */
+export function* noticesOf(
+  findings: readonly Finding[],
+  sources: readonly SourceStatus[],
+  evidence: Evidence,
+  policy: Policy,
+): Generator<string> {
+  const watched = watchedFor(evidence, policy, sources);
+  // Sources that keep hourly counts cannot reach the very start of the lookback.
+  const slack = Math.min(HOUR, policy.lookback / 20);
+  if (evidence.coverage.length > 0 && Number.isFinite(policy.lookback) && watched < policy.lookback - slack) {
+    yield `Calls were watched for ${formatDuration(watched)}, less than the lookback of ${formatDuration(policy.lookback)}: a client that calls less often may be missing.`;
+  }
+  if (policy.target > NEWEST_RELEASE) {
+    yield `Removals after ${formatRelease(NEWEST_RELEASE)} are upstream's schedule, which may change.`;
+  }
+  for (const retired of policy.retiredApis) {
+    if (resolveRetired(retired, evidence.crds, evidence.cluster).length > 0) continue;
+    yield `The retired API ${[retired.apiVersion, retired.kind].join(' ').trim()} matches nothing that is installed.`;
+  }
+  const blocksRetirement = ({ severity, api, removedIn, waiver }: Finding): boolean =>
+    severity === 'Blocker' && api !== undefined && removedIn === undefined && !waiver;
+  if (policy.retiredApis.length > 0 && findings.some(blocksRetirement)) yield RETIREMENT_ORDER;
+}

@@ -1,0 +1,51 @@
+import { SOURCE_NAMES, type SourceName, type SourceStatus } from '../api/report.js';
+import type { Settings } from '../api/settings.js';
+import type { Coverage } from '../evidence/calls.js';
+import type { Gap, Reading } from '../evidence/evidence.js';
+import { formatTime } from '../text/duration.js';
+import { listOf } from '../text/prose.js';
+
+export function disabledReading(source: SourceName, message: string): Reading {
+  return { source, state: 'Disabled', message, facts: {} };
+}
+
+/** The shared readings as one policy sees them: without what it disables, and with a gap for whatever it misses. */
+export function readingsFor(readings: readonly Reading[], settings: Settings, hasCluster: boolean): Reading[] {
+  return SOURCE_NAMES.flatMap((source) => {
+    const reading = readings.find((candidate) => candidate.source === source);
+    if (hasCluster && settings.disabledSources.includes(source))
+      return disabledReading(source, 'Disabled by the policy.');
+    if (settings.requiredSources.includes(source) && reading?.state !== 'Ok' && reading?.state !== 'Failed') {
+      const message = `The policy requires the source ${source}. ${reading?.message ?? 'It is not read here.'}`;
+      const gap = { source, key: 'required', message, fix: 'Configure the source, or take it out of requiredSources.' };
+      return { source, state: 'Failed', message, facts: { gaps: [gap] } };
+    }
+    if (reading?.state === 'Failed' && !reading.facts.gaps?.length) {
+      const gap = { source, key: 'failed', message: reading.message, fix: 'Repair the source.' };
+      return { ...reading, facts: { ...reading.facts, gaps: [gap] } };
+    }
+    return reading ?? [];
+  });
+}
+
+export function statusOf(reading: Reading, gaps: readonly Gap[], coverage: readonly Coverage[]): SourceStatus {
+  const { source: name, state, message } = reading;
+  const own = gaps.filter(({ source }) => source === name);
+  const watched = coverage.filter(({ source }) => source === name);
+  const failures =
+    state === 'Ok' && own.length > 0
+      ? ` Failed to ${listOf(
+          own.map(({ key }) => key),
+          3,
+        )}.`
+      : '';
+  return {
+    name,
+    state: own.length > 0 ? 'Failed' : state,
+    message: message + failures,
+    ...(watched.length > 0 && {
+      observedSince: formatTime(Math.min(...watched.map(({ since }) => since))),
+      observedUntil: formatTime(Math.max(...watched.map(({ until }) => until))),
+    }),
+  };
+}

@@ -1,0 +1,14 @@
+import type { RetiredApi } from '../api/policy.js';
+import { apiName } from '../catalog/api-id.js';
+import { CATALOG } from '../catalog/catalog.js';
+import type { TrackedApi } from '../evidence/calls.js';
+import type { Cluster } from '../evidence/cluster.js';
+import { customApis } from '../evidence/custom-apis.js';
+import type { Crd } from '../evidence/objects.js';
+
+/** Every API whose use some policy could have a finding about. */
+export function trackedApis(crds: readonly Crd[], retired: readonly RetiredApi[], cluster?: Cluster): TrackedApi[] {
+  const builtIn = CATALOG.filter(({ deprecated, removed }) => (deprecated ?? removed) !== undefined);
+  const all = [...customApis(crds, retired, cluster), ...builtIn];
+  return [...new Map(all.map((api) => [apiName(api), api])).values()];
+}

@@ -1,0 +1,64 @@
+import type { Finding, Report, SourceStatus } from '../api/report.js';
+import { apiName } from '../catalog/api-id.js';
+import { formatRelease, NEWEST_RELEASE, parseRelease, type Release } from '../catalog/release.js';
+import { customApis } from '../evidence/custom-apis.js';
+import type { Evidence } from '../evidence/evidence.js';
+import type { Policy } from '../rules/rule.js';
+import { formatDuration } from '../text/duration.js';
+import { count } from '../text/prose.js';
+
+const CALL_SOURCES = new Set(['apiserverMetrics', 'auditLog', 'apiRequestCounts', 'prometheus']);
+
+export function summarize(findings: readonly Finding[]): Report['summary'] {
+  const open = findings.filter(({ waiver }) => !waiver);
+  const withSeverity = (wanted: string): number => open.filter(({ severity }) => severity === wanted).length;
+  return {
+    blockers: withSeverity('Blocker'),
+    warnings: withSeverity('Warning'),
+    info: withSeverity('Info'),
+    waived: findings.length - open.length,
+  };
+}
+
+/** The longest time for which a working source has watched calls to every API that the policy cares about. */
+export function watchedFor(evidence: Evidence, policy: Policy, sources: readonly SourceStatus[]): number {
+  const retired = customApis(evidence.crds, policy.retiredApis, evidence.cluster).filter(
+    ({ fate }) => fate === 'retired',
+  );
+  const spans = evidence.coverage
+    .filter(({ source }) => sources.some(({ name, state }) => name === source && state === 'Ok'))
+    .map(
+      ({ since, until, trackedSince }) =>
+        until - Math.max(since, ...retired.map((api) => trackedSince?.get(apiName(api)) ?? 0)),
+    );
+  return Math.max(0, ...spans);
+}
+
+/** Everything that keeps a report with no Blocker from being Ready. */
+export function* doubts(
+  findings: readonly Finding[],
+  sources: readonly SourceStatus[],
+  evidence: Evidence,
+  policy: Policy,
+): Generator<string> {
+  const gaps = findings.filter(({ rule, waiver }) => rule === 'source-gap' && !waiver).length;
+  if (gaps > 0) yield `${count(gaps, 'gap')} in the evidence could hide a Blocker.`;
+  if (evidence.cluster && !sources.some(({ name, state }) => CALL_SOURCES.has(name) && state === 'Ok')) {
+    yield 'No source of calls is working.';
+  }
+  const watched = watchedFor(evidence, policy, sources);
+  if (watched < policy.minObservation) {
+    yield `Calls were watched for ${formatDuration(watched)}, and minObservation is ${formatDuration(policy.minObservation)}.`;
+  }
+  if (policy.target > NEWEST_RELEASE + 1) {
+    yield `This version of apiaudit knows Kubernetes up to ${formatRelease(NEWEST_RELEASE)}.`;
+  }
+}
+
+/** A Blocker that is tied to no later release stands in the way of the very next one. */
+export function safeThrough(findings: readonly Finding[], clusterRelease: Release, target: Release): Release {
+  return findings
+    .filter(({ severity, waiver }) => severity === 'Blocker' && !waiver)
+    .map(({ removedIn }) => Math.max(clusterRelease, (parseRelease(removedIn ?? '') ?? 0) - 1))
+    .reduce((last, release) => Math.min(last, release), target);
+}

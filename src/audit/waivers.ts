@@ -1,0 +1,47 @@
+import type { Waiver } from '../api/policy.js';
+import { namespaceOf, type Finding } from '../api/report.js';
+import { expiryOf, WAIVER_MATCHERS } from '../api/settings.js';
+import { apiVersionOf } from '../catalog/api-id.js';
+import { matchesWildcard } from '../text/wildcard.js';
+
+export interface Waived {
+  readonly findings: Finding[];
+  /** One for each waiver that has expired or matches nothing. */
+  readonly notices: string[];
+}
+
+export function applyWaivers(findings: readonly Finding[], waivers: readonly Waiver[], now: number): Waived {
+  const active = waivers.filter((waiver) => now < expiryOf(waiver));
+  const used = new Set<Waiver>();
+  const waived = findings.map((finding) => {
+    const matching = active.filter((waiver) => matches(waiver, finding));
+    for (const waiver of matching) used.add(waiver);
+    const [longest] = matching.sort((left, right) => (expiryOf(left) > expiryOf(right) ? -1 : 1));
+    return longest ? { ...finding, waiver: { reason: longest.reason, expires: longest.expires } } : finding;
+  });
+  const notices = waivers.flatMap((waiver, index) => {
+    const name = `Waiver ${index + 1} ("${waiver.reason}")`;
+    if (!active.includes(waiver)) return [`${name} expired on ${waiver.expires ?? ''}.`];
+    return used.has(waiver) ? [] : [`${name} is unused: it matches no finding.`];
+  });
+  return { findings: waived, notices };
+}
+
+function matches(waiver: Waiver, finding: Finding): boolean {
+  const { id, rule, api, object, owner, caller } = finding;
+  const values: Record<(typeof WAIVER_MATCHERS)[number], (string | undefined)[]> = {
+    id: [id],
+    rule: [rule],
+    apiVersion: [api && apiVersionOf(api)],
+    kind: [object?.kind, api?.kind],
+    namespace: [namespaceOf(finding)],
+    name: [(object ?? owner)?.name],
+    username: [caller?.username, caller?.impersonatedUser],
+  };
+  return WAIVER_MATCHERS.every((matcher) => {
+    const pattern = waiver[matcher];
+    return (
+      pattern === undefined || values[matcher].some((value) => value !== undefined && matchesWildcard(pattern, value))
+    );
+  });
+}

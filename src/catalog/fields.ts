@@ -1,0 +1,85 @@
+import type { Release } from './release.js';
+
+export interface DeprecatedField {
+  readonly what: string;
+  /**
+   * Releases that break it. Where there are two, the first turns it off by default and the second takes away the
+   * switch that turns it back on. Empty when nothing is scheduled.
+   */
+  readonly stops: readonly Release[];
+  /** With this CSI driver installed, it keeps working. */
+  readonly csiDriver?: string;
+  readonly instead: string;
+}
+
+/** In-tree volume plugins: the field of a volume, the provisioner of a StorageClass, and what becomes of them. */
+// prettier-ignore
+const VOLUME_PLUGINS: readonly (readonly [field: string, provisioner: string | null, stops: Release[], csiDriver?: string])[] = [
+  ['photonPersistentDisk', 'photon-pd', [16]],
+  ['scaleIO', 'scaleio', [22]],
+  ['flocker', 'flocker', [25]],
+  ['quobyte', 'quobyte', [25]],
+  ['storageos', 'storageos', [25]],
+  ['glusterfs', 'glusterfs', [26]],
+  ['cephfs', null, [31]],
+  ['rbd', 'rbd', [31]],
+  ['flexVolume', null, []],
+  ['cinder', 'cinder', [21, 26], 'cinder.csi.openstack.org'],
+  ['awsElasticBlockStore', 'aws-ebs', [23, 27], 'ebs.csi.aws.com'],
+  ['azureDisk', 'azure-disk', [23, 27], 'disk.csi.azure.com'],
+  ['gcePersistentDisk', 'gce-pd', [23, 28], 'pd.csi.storage.gke.io'],
+  ['azureFile', 'azure-file', [24, 30], 'file.csi.azure.com'],
+  ['vsphereVolume', 'vsphere-volume', [25, 29], 'csi.vsphere.vmware.com'],
+  ['portworxVolume', 'portworx-volume', [31, 36], 'pxd.portworx.com'],
+];
+
+const NODE_LABELS = {
+  'beta.kubernetes.io/os': 'kubernetes.io/os',
+  'beta.kubernetes.io/arch': 'kubernetes.io/arch',
+  'beta.kubernetes.io/instance-type': 'node.kubernetes.io/instance-type',
+  'failure-domain.beta.kubernetes.io/region': 'topology.kubernetes.io/region',
+  'failure-domain.beta.kubernetes.io/zone': 'topology.kubernetes.io/zone',
+  'node-role.kubernetes.io/master': 'node-role.kubernetes.io/control-plane',
+};
+
+/** By `volume:FIELD`, `label:KEY`, or a name of its own. */
+export const DEPRECATED_FIELDS: ReadonlyMap<string, DeprecatedField> = new Map<string, DeprecatedField>([
+  ...VOLUME_PLUGINS.map(([field, , stops, csiDriver]): [string, DeprecatedField] => [
+    `volume:${field}`,
+    {
+      what: `the in-tree ${field} volume plugin${csiDriver ? ` without the CSI driver ${csiDriver}` : ''}`,
+      stops,
+      csiDriver,
+      instead: csiDriver ? `Install the CSI driver ${csiDriver}.` : 'Move the data to a volume with a CSI driver.',
+    },
+  ]),
+  ...Object.entries(NODE_LABELS).map(([label, successor]): [string, DeprecatedField] => [
+    `label:${label}`,
+    { what: `the node label ${label}`, stops: [], instead: `Select nodes by ${successor}.` },
+  ]),
+  [
+    'volume:gitRepo',
+    { what: 'a gitRepo volume', stops: [33, 36], instead: 'Clone into an emptyDir from an init container.' },
+  ],
+  [
+    'seccomp',
+    {
+      what: 'a seccomp annotation with no matching field',
+      stops: [27],
+      instead: 'Set securityContext.seccompProfile.',
+    },
+  ],
+  [
+    'appArmor',
+    {
+      what: 'an AppArmor annotation with no matching field',
+      stops: [],
+      instead: 'Set securityContext.appArmorProfile, which exists from 1.30.',
+    },
+  ],
+  ['externalIPs', { what: 'spec.externalIPs', stops: [], instead: 'Use a LoadBalancer Service or a Gateway.' }],
+]);
+
+export const FIELD_OF_PROVISIONER: ReadonlyMap<string, string> = new Map(
+  VOLUME_PLUGINS.flatMap(([field, name]) => (name === null ? [] : [[`kubernetes.io/${name}`, `volume:${field}`]])),
+);

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import type { AdmissionRule } from '../objects.js';
+import { reducer, type Reducer } from './reducer.js';
+import { listOf, optional, text, texts } from './schema.js';
+
+const rules = listOf(z.object({ apiGroups: texts, apiVersions: texts, resources: texts, operations: texts }));
+const webhookSchema = z.object({
+  name: text,
+  rules,
+  sideEffects: text,
+  admissionReviewVersions: texts,
+  clientConfig: optional(z.object({ service: optional(z.object({ namespace: text, name: text })) })),
+});
+const matchSchema = optional(z.object({ resourceRules: rules }));
+
+export const reduceWebhooks: Reducer = reducer(
+  z.object({ webhooks: listOf(webhookSchema) }),
+  ({ webhooks }, { subject, facts }) => {
+    for (const [index, webhook] of webhooks.entries()) {
+      const { name = `number ${index + 1}`, sideEffects, admissionReviewVersions: reviewVersions } = webhook;
+      const target = webhook.clientConfig?.service;
+      const service = target && { namespace: target.namespace ?? '', name: target.name ?? '' };
+      facts.webhooks.push({ subject, name, sideEffects, reviewVersions, service });
+      facts.admissionMatches.push({ subject, webhook: name, rules: at(`/webhooks/${index}/rules`, webhook.rules) });
+    }
+  },
+);
+
+/** Policies have `matchConstraints`, and their bindings `matchResources`. */
+export const reduceAdmissionPolicy: Reducer = reducer(
+  z.object({ spec: optional(z.object({ matchConstraints: matchSchema, matchResources: matchSchema })) }),
+  ({ spec }, { subject, facts }) => {
+    for (const [field, match] of Object.entries(spec ?? {})) {
+      if (match)
+        facts.admissionMatches.push({ subject, rules: at(`/spec/${field}/resourceRules`, match.resourceRules) });
+    }
+  },
+);
+
+function at(path: string, list: z.output<typeof rules>): AdmissionRule[] {
+  return list.map((rule, index) => ({ ...rule, path: `${path}/${index}` }));
+}

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import type { Location } from '../../api/report.js';
+import { apiVersionOf, resourceName, splitApiVersion, type ApiId } from '../../catalog/api-id.js';
+import { findKind } from '../../catalog/catalog.js';
+import { validate } from '../../errors.js';
+import { emptyFacts, type Facts } from '../evidence.js';
+import type { PodGroup } from '../objects.js';
+import type { IsSuspect } from '../suspects.js';
+import { reduceAdmissionPolicy, reduceWebhooks } from './admission.js';
+import { reduceCrd } from './crds.js';
+import * as infrastructure from './infrastructure.js';
+import { reduceClusterVersion, reduceOlmOperator } from './openshift.js';
+import type { Intake, Reducer } from './reducer.js';
+import { collectOwnerReferences, reduceAutoscaler } from './references.js';
+import { metadataSchema } from './schema.js';
+import { subjectOf } from './subject-of.js';
+import { reduceCronJob, reducePod, reduceWorkload } from './workloads.js';
+import { collectWriters } from './writers.js';
+
+/** The kinds that rules look inside, as `Kind.group`. Of all others, the metadata is enough. */
+const REDUCERS = new Map<string, Reducer>([
+  ['Pod.', reducePod],
+  ['ReplicationController.', reduceWorkload],
+  ['Deployment.apps', reduceWorkload],
+  ['StatefulSet.apps', reduceWorkload],
+  ['DaemonSet.apps', reduceWorkload],
+  ['Job.batch', reduceWorkload],
+  ['CronJob.batch', reduceCronJob],
+  ['Node.', infrastructure.reduceNode],
+  ['Service.', infrastructure.reduceService],
+  ['PersistentVolume.', infrastructure.reducePersistentVolume],
+  ['StorageClass.storage.k8s.io', infrastructure.reduceStorageClass],
+  ['CSIDriver.storage.k8s.io', infrastructure.reduceCsiDriver],
+  ['PodDisruptionBudget.policy', infrastructure.reduceBudget],
+  ['HorizontalPodAutoscaler.autoscaling', reduceAutoscaler],
+  ['CustomResourceDefinition.apiextensions.k8s.io', reduceCrd],
+  ['MutatingWebhookConfiguration.admissionregistration.k8s.io', reduceWebhooks],
+  ['ValidatingWebhookConfiguration.admissionregistration.k8s.io', reduceWebhooks],
+  ['MutatingAdmissionPolicy.admissionregistration.k8s.io', reduceAdmissionPolicy],
+  ['MutatingAdmissionPolicyBinding.admissionregistration.k8s.io', reduceAdmissionPolicy],
+  ['ValidatingAdmissionPolicy.admissionregistration.k8s.io', reduceAdmissionPolicy],
+  ['ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io', reduceAdmissionPolicy],
+  ['ClusterServiceVersion.operators.coreos.com', reduceOlmOperator],
+  ['ClusterVersion.config.openshift.io', reduceClusterVersion],
+]);
+
+export function needsWholeObject({ group, kind }: { group: string; kind: string }): boolean {
+  return REDUCERS.has(`${kind}.${group}`);
+}
+
+/** How a cluster's objects were listed. */
+export interface Listing extends ApiId {
+  readonly kind: string;
+  readonly custom: boolean;
+  /** The kind ends with this version, so each object matters, whoever wrote it. */
+  readonly ending: boolean;
+}
+
+const objectSchema = z.object({ metadata: metadataSchema.nullish().transform((given) => given ?? NO_METADATA) });
+const NO_METADATA = metadataSchema.parse({});
+
+/** Reduces objects, from a cluster or from files, to the few facts that rules need. It throws on a malformed one. */
+export class Collector {
+  readonly facts: Facts = emptyFacts();
+  readonly #isSuspect: IsSuspect;
+  readonly #teamLabels: readonly string[];
+  readonly #podGroups = new Map<string, PodGroup>();
+
+  constructor(isSuspect: IsSuspect, teamLabels: readonly string[] = []) {
+    this.#isSuspect = isSuspect;
+    this.#teamLabels = teamLabels;
+  }
+
+  addFromCluster(objects: readonly unknown[], listing: Listing): void {
+    const apiVersion = apiVersionOf(listing);
+    const identity = { kind: listing.kind, resource: resourceName(listing) };
+    const reduce = REDUCERS.get(`${listing.kind}.${listing.group}`);
+    for (const object of objects) {
+      const intake = this.#take(object, apiVersion, identity);
+      if (listing.ending) this.facts.endingObjects.push({ subject: intake.subject, api: listing });
+      else collectWriters(intake, listing.custom);
+      reduce?.(object, intake);
+    }
+  }
+
+  addFromFile(object: unknown, { apiVersion, kind }: { apiVersion: string; kind: string }, location: Location): void {
+    const intake = this.#take(object, apiVersion, { kind, location });
+    const { group } = findKind(apiVersion, kind)?.successors[0] ?? splitApiVersion(apiVersion);
+    // A cluster has many ReplicaSets and nearly all belong to a Deployment; one in a file stands for itself.
+    const reduce = kind === 'ReplicaSet' && group === 'apps' ? reduceWorkload : REDUCERS.get(`${kind}.${group}`);
+    reduce?.(object, intake);
+  }
+
+  #take(object: unknown, apiVersion: string, identity: Parameters<typeof subjectOf>[1]): Intake {
+    const { metadata } = validate(objectSchema, object, identity.kind);
+    const subject = subjectOf(metadata, identity, this.#teamLabels);
+    const { facts } = this;
+    const intake = { apiVersion, subject, metadata, facts, isSuspect: this.#isSuspect, podGroups: this.#podGroups };
+    if (subject.kind === 'Namespace' && subject.teamLabels) facts.namespaces.push(subject);
+    collectOwnerReferences(intake);
+    return intake;
+  }
+}

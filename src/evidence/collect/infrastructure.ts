@@ -1,0 +1,77 @@
+import { z } from 'zod';
+import { DEPRECATED_FIELDS, FIELD_OF_PROVISIONER } from '../../catalog/fields.js';
+import { volumeFieldsOf } from './pod-spec.js';
+import { reducer, type Reducer } from './reducer.js';
+import { listOf, opaque, optional, text, textMap, texts } from './schema.js';
+
+export const reduceNode: Reducer = reducer(
+  z.object({
+    status: optional(
+      z.object({ nodeInfo: optional(z.object({ kubeletVersion: text, containerRuntimeVersion: text })) }),
+    ),
+  }),
+  ({ status }, { subject, facts }) => {
+    const { kubeletVersion = '', containerRuntimeVersion: runtimeVersion = '' } = status?.nodeInfo ?? {};
+    facts.nodes.push({ subject, kubeletVersion, runtimeVersion });
+  },
+);
+
+export const reduceService: Reducer = reducer(
+  z.object({ spec: optional(z.object({ selector: textMap, externalIPs: texts })) }),
+  ({ spec }, { subject, facts }) => {
+    if (!spec) return;
+    if (spec.externalIPs.length > 0) facts.fieldUses.push({ subject, field: 'externalIPs' });
+    if (Object.keys(spec.selector).length > 0) {
+      facts.services.push({ namespace: subject.namespace, name: subject.name, selector: spec.selector });
+    }
+  },
+);
+
+export const reducePersistentVolume: Reducer = reducer(
+  z.object({ spec: optional(opaque) }),
+  ({ spec }, { subject, facts }) => {
+    for (const field of volumeFieldsOf(spec ?? {})) {
+      if (DEPRECATED_FIELDS.has(field)) facts.fieldUses.push({ subject, field });
+    }
+  },
+);
+
+export const reduceStorageClass: Reducer = reducer(
+  z.object({ provisioner: text }),
+  ({ provisioner }, { subject, facts }) => {
+    const field = FIELD_OF_PROVISIONER.get(provisioner ?? '');
+    if (field !== undefined) facts.fieldUses.push({ subject, field });
+  },
+);
+
+export const reduceCsiDriver: Reducer = (_, { subject, facts }) => void facts.csiDrivers.push(subject.name);
+
+const podCount = optional(z.union([z.number(), z.string()]));
+const counter = z.number().default(0);
+const budgetSchema = z.object({
+  spec: optional(
+    z.object({
+      minAvailable: podCount,
+      maxUnavailable: podCount,
+      selector: optional(
+        z.object({
+          matchLabels: textMap,
+          matchExpressions: listOf(z.object({ key: z.string(), operator: z.string(), values: texts })),
+        }),
+      ),
+    }),
+  ),
+  status: optional(
+    z.object({
+      observedGeneration: counter,
+      expectedPods: counter,
+      desiredHealthy: counter,
+      disruptionsAllowed: counter,
+    }),
+  ),
+});
+
+export const reduceBudget: Reducer = reducer(budgetSchema, ({ spec, status }, { subject, facts }) => {
+  const observed = status && (status.observedGeneration > 0 || status.expectedPods > 0);
+  facts.budgets.push({ subject, ...spec, status: observed ? status : undefined });
+});

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { reducer, type Reducer } from './reducer.js';
+import { conditions, optional, text } from './schema.js';
+
+const properties = z.array(z.object({ type: z.string(), value: z.unknown().optional() }));
+const propertiesSchema = z.union([properties, z.object({ properties: properties.nullish() })]);
+
+export const reduceOlmOperator: Reducer = reducer(
+  z.object({ status: optional(z.object({ reason: text })) }),
+  ({ status }, { subject, metadata: { labels, annotations }, facts }) => {
+    const home = annotations['olm.operatorNamespace'] ?? subject.namespace;
+    if ('olm.copiedFrom' in labels || status?.reason === 'Copied' || home !== subject.namespace) return;
+    // OLM writes the first from the second, and its upgrade gate reads only its own.
+    const declared = annotations['operatorframework.io/properties'] ?? annotations['olm.properties'];
+    if (declared !== undefined) facts.olmOperators.push({ subject, maxVersions: maxVersionsIn(declared) });
+  },
+);
+
+function maxVersionsIn(json: string): string[] | undefined {
+  try {
+    // Quoted first, because as a number 4.10 would become 4.1.
+    const parsed = propertiesSchema.parse(JSON.parse(json.replace(/("value"\s*:\s*)(\d+(?:\.\d+)?)/g, '$1"$2"')));
+    return (Array.isArray(parsed) ? parsed : (parsed.properties ?? []))
+      .filter(({ type }) => type === 'olm.maxOpenShiftVersion')
+      .map(({ value }) => (typeof value === 'string' ? value : ''));
+  } catch {
+    return undefined;
+  }
+}
+
+export const reduceClusterVersion: Reducer = reducer(
+  z.object({ status: optional(z.object({ conditions })) }),
+  ({ status }, { subject, facts }) => {
+    const gate = status?.conditions.find((one) => one.type === 'Upgradeable' && one.status === 'False');
+    if (gate) facts.platformGates.push({ subject, reason: gate.reason ?? '', message: gate.message ?? '' });
+  },
+);

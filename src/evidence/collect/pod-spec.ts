@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { DEPRECATED_FIELDS } from '../../catalog/fields.js';
+import type { Labels } from '../objects.js';
+import { listOf, opaque, optional, text } from './schema.js';
+
+const securityContext = optional(z.object({ seccompProfile: optional(opaque), appArmorProfile: optional(opaque) }));
+const containers = listOf(z.object({ name: text, image: text, securityContext }));
+const nodeTerm = z.object({ matchExpressions: listOf(z.object({ key: z.string() })) });
+const podTerm = z.object({ topologyKey: text });
+const podAffinity = optional(
+  z.object({
+    requiredDuringSchedulingIgnoredDuringExecution: listOf(podTerm),
+    preferredDuringSchedulingIgnoredDuringExecution: listOf(z.object({ podAffinityTerm: optional(podTerm) })),
+  }),
+);
+const nodeAffinity = z.object({
+  requiredDuringSchedulingIgnoredDuringExecution: optional(z.object({ nodeSelectorTerms: listOf(nodeTerm) })),
+  preferredDuringSchedulingIgnoredDuringExecution: listOf(z.object({ preference: optional(nodeTerm) })),
+});
+
+export const podSpecSchema = z.object({
+  serviceAccountName: text,
+  containers,
+  initContainers: containers,
+  securityContext,
+  volumes: listOf(opaque),
+  nodeSelector: optional(opaque),
+  topologySpreadConstraints: listOf(podTerm),
+  affinity: optional(z.object({ nodeAffinity: optional(nodeAffinity), podAffinity, podAntiAffinity: podAffinity })),
+});
+
+type PodSpec = z.output<typeof podSpecSchema>;
+
+/** Keys of the table of deprecated fields that a pod or a template uses. */
+export function deprecatedFieldsOf(spec: PodSpec, annotations: Labels): string[] {
+  const used = [
+    ...spec.volumes.flatMap(volumeFieldsOf),
+    ...nodeLabelsOf(spec).map((label) => `label:${label ?? ''}`),
+    ...profileAnnotationsOf(spec, annotations),
+  ];
+  return [...new Set(used.filter((field) => DEPRECATED_FIELDS.has(field)))];
+}
+
+export function volumeFieldsOf(volume: object): string[] {
+  return Object.entries(volume).flatMap(([field, source]) => (source === null ? [] : [`volume:${field}`]));
+}
+
+function nodeLabelsOf({ nodeSelector, affinity, topologySpreadConstraints }: PodSpec): (string | undefined)[] {
+  const nodes = affinity?.nodeAffinity;
+  const nodeTerms = [
+    ...(nodes?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? []),
+    ...(nodes?.preferredDuringSchedulingIgnoredDuringExecution.map(({ preference }) => preference) ?? []),
+  ];
+  const podTerms = [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap((pods) => [
+    ...(pods?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
+    ...(pods?.preferredDuringSchedulingIgnoredDuringExecution.map(({ podAffinityTerm }) => podAffinityTerm) ?? []),
+  ]);
+  return [
+    ...Object.keys(nodeSelector ?? {}),
+    ...nodeTerms.flatMap((term) => term?.matchExpressions.map(({ key }) => key) ?? []),
+    ...[...podTerms, ...topologySpreadConstraints].map((term) => term?.topologyKey),
+  ];
+}
+
+/** An annotation beside its field does no harm: charts set both to support old clusters. */
+function* profileAnnotationsOf(spec: PodSpec, annotations: Labels): Generator<string> {
+  if (Object.keys(annotations).length === 0) return;
+  const pod = spec.securityContext;
+  for (const { name = '', securityContext: own } of [...spec.containers, ...spec.initContainers]) {
+    const podSeccomp = 'seccomp.security.alpha.kubernetes.io/pod' in annotations && !pod?.seccompProfile;
+    const ownSeccomp = `container.seccomp.security.alpha.kubernetes.io/${name}` in annotations;
+    if ((podSeccomp || ownSeccomp) && !own?.seccompProfile) yield 'seccomp';
+    const appArmor = `container.apparmor.security.beta.kubernetes.io/${name}` in annotations;
+    if (appArmor && !own?.appArmorProfile && !pod?.appArmorProfile) yield 'appArmor';
+  }
+}
+
+/** The images of a pod, with that of the container named after the application first. */
+export function imagesOf({ containers: all }: PodSpec, applicationNames: readonly (string | undefined)[]): string[] {
+  const main = all.find(({ name, image = '' }) =>
+    applicationNames.some((application) => application && (application === name || image.includes(`/${application}:`))),
+  );
+  const ordered = main ? [main, ...all.filter((container) => container !== main)] : all;
+  return ordered.map(({ image }) => image ?? '');
+}

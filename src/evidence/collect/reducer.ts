@@ -1,0 +1,27 @@
+import type { z } from 'zod';
+import { describeObject } from '../../api/report.js';
+import { validate } from '../../errors.js';
+import type { ObjectFacts, PodGroup } from '../objects.js';
+import type { Subject } from '../subject.js';
+import type { IsSuspect } from '../suspects.js';
+import type { Metadata } from './schema.js';
+
+/** One object on its way to becoming facts. */
+export interface Intake {
+  readonly apiVersion: string;
+  readonly subject: Subject;
+  readonly metadata: Metadata;
+  readonly facts: ObjectFacts;
+  readonly isSuspect: IsSuspect;
+  readonly podGroups: Map<string, PodGroup>;
+}
+
+/** Adds to the facts what rules need from one kind of object. */
+export type Reducer = (object: unknown, intake: Intake) => void;
+
+export function reducer<Schema extends z.ZodType>(
+  schema: Schema,
+  reduce: (object: z.output<Schema>, intake: Intake) => void,
+): Reducer {
+  return (object, intake) => reduce(validate(schema, object, describeObject(intake.subject)), intake);
+}

@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { reducer, type Intake, type Reducer } from './reducer.js';
+import { optional, text } from './schema.js';
+
+export function collectOwnerReferences({ subject, metadata, facts, isSuspect }: Intake): void {
+  for (const [index, { apiVersion, kind, name }] of metadata.ownerReferences.entries()) {
+    if (!isSuspect(apiVersion, kind)) continue;
+    const path = `/metadata/ownerReferences/${index}`;
+    facts.references.push({ subject, via: 'ownerReference', path, apiVersion, kind, name });
+  }
+}
+
+const scaleTarget = z.object({ apiVersion: text, kind: z.string(), name: z.string() });
+
+export const reduceAutoscaler: Reducer = reducer(
+  z.object({ spec: optional(z.object({ scaleTargetRef: optional(scaleTarget) })) }),
+  ({ spec }, { subject, facts, isSuspect }) => {
+    if (!spec?.scaleTargetRef) return;
+    const { apiVersion, kind, name } = spec.scaleTargetRef;
+    if (apiVersion === undefined || !isSuspect(apiVersion, kind)) return;
+    facts.references.push({ subject, via: 'scaleTargetRef', path: '/spec/scaleTargetRef', apiVersion, kind, name });
+  },
+);

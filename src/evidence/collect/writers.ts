@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import type { FieldEntry } from '../objects.js';
+import type { Intake } from './reducer.js';
+import type { Metadata } from './schema.js';
+
+const lastAppliedSchema = z.object({ apiVersion: z.string() });
+
+/** Keeps the record of who wrote an object, if any of them used a suspect version. */
+export function collectWriters({ subject, metadata, facts, isSuspect }: Intake, custom: boolean): void {
+  const suspect = (apiVersion: string | undefined): boolean =>
+    apiVersion !== undefined && isSuspect(apiVersion, subject.kind);
+  const lastApplied = lastAppliedVersion(metadata);
+  if (!suspect(lastApplied) && !metadata.managedFields.some(({ apiVersion }) => suspect(apiVersion))) return;
+  facts.writtenObjects.push({
+    subject,
+    custom,
+    entries: fieldEntries(metadata),
+    lastApplied,
+    helmNamespace: metadata.annotations['meta.helm.sh/release-namespace'],
+  });
+}
+
+export function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
+  return managedFields.map((entry) => ({
+    manager: entry.manager ?? 'unknown',
+    operation: entry.operation ?? 'Update',
+    apiVersion: entry.apiVersion ?? '',
+    subresource: entry.subresource ?? '',
+    time: entry.time === undefined ? undefined : Date.parse(entry.time),
+    ownsSpec: Object.keys(entry.fieldsV1 ?? {}).some((field) => field !== 'f:metadata' && field !== 'f:status'),
+  }));
+}
+
+function lastAppliedVersion({ annotations }: Metadata): string | undefined {
+  const manifest = annotations['kubectl.kubernetes.io/last-applied-configuration'];
+  if (manifest === undefined) return undefined;
+  try {
+    return lastAppliedSchema.parse(JSON.parse(manifest)).apiVersion;
+  } catch {
+    // Anyone may write this annotation. One that kubectl could not read either says nothing about a writer.
+    return undefined;
+  }
+}

@@ -1,0 +1,65 @@
+import { describeObject, type Caller, type Finding, type Owner, type Report } from '../api/report.js';
+import { apiName } from '../catalog/api-id.js';
+import { groupBy } from '../text/group-by.js';
+import { count } from '../text/prose.js';
+
+// How every format for people words a report. The text is raw: each format escapes it in its own way.
+
+/** Findings with one cause, which read as one entry. */
+export type Entry = readonly [Finding, ...Finding[]];
+
+export function entriesOf(findings: readonly Finding[]): Entry[] {
+  const causeOf = ({ rule, severity, api, message, waiver }: Finding): string =>
+    JSON.stringify([rule, severity, api && apiName(api), message, waiver]);
+  return [...groupBy(findings, causeOf).values()];
+}
+
+/** `prod-eu, 1.21 to 1.22`. */
+export function describeUpgrade({ cluster, clusterVersion, targetVersion }: Report): string {
+  return clusterVersion === undefined
+    ? `target ${targetVersion}`
+    : `${cluster ?? 'cluster'}, ${clusterVersion} to ${targetVersion}`;
+}
+
+export function describeSummary({ summary }: Pick<Report, 'summary'>): string {
+  const waived = summary.waived > 0 ? `, ${summary.waived} waived` : '';
+  return `${count(summary.blockers, 'blocker')}, ${count(summary.warnings, 'warning')}, ${summary.info} info${waived}`;
+}
+
+/** What a finding is about: its object, caller or place. Empty if it has none of them. */
+export function describeSubject({ object, caller, location }: Finding): string {
+  const place = location && `${location.file}:${location.line}`;
+  return [place, object && describeObject(object), caller && describeCaller(caller)].filter(Boolean).join('  ');
+}
+
+function describeCaller({ username, impersonatedUser, userAgent }: Caller): string {
+  const user = impersonatedUser === undefined ? username : `${username ?? ''} as ${impersonatedUser}`;
+  const program = userAgent?.split(' ', 1)[0];
+  if (user === undefined) return program ?? 'unknown caller';
+  return program ? `${user} (${program})` : user;
+}
+
+/** `3 requests (create, get), last 2026-03-01T09:30:00Z`. */
+export function describeCalls({ requests, verbs, lastSeen, userAgent }: Caller): string {
+  // A counter shows only that a request was made at some time before it was read.
+  const last = lastSeen === undefined ? '' : `, ${userAgent === undefined ? 'counted by' : 'last'} ${lastSeen}`;
+  return `${count(requests, 'request')}${verbs.length > 0 ? ` (${verbs.join(', ')})` : ''}${last}`;
+}
+
+export function describeOwner(owner: Owner): string {
+  const details = [
+    owner.image && `image ${owner.image}`,
+    owner.helmRelease !== undefined && owner.kind !== 'HelmRelease' && `Helm release ${owner.helmRelease}`,
+    owner.argoApplication !== undefined &&
+      owner.kind !== 'Application' &&
+      `Argo CD application ${owner.argoApplication}`,
+    owner.fluxObject?.startsWith(`${owner.kind}/`) === false && `Flux ${owner.fluxObject}`,
+    owner.olmOperator !== undefined && owner.kind !== 'ClusterServiceVersion' && `operator ${owner.olmOperator}`,
+  ];
+  return [describeObject(owner), ...details].filter(Boolean).join(', ');
+}
+
+export function splitFix(fix: string): { advice: string; commands: string[] } {
+  const [advice = '', ...commands] = fix.split('\n');
+  return { advice, commands };
+}

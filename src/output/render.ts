@@ -1,0 +1,26 @@
+import type { Report } from '../api/report.js';
+import { printable } from '../text/escape.js';
+import type { Terminal } from './terminal.js';
+
+type Renderer = (report: Report, terminal: Terminal) => string;
+
+/** Each is loaded only when it is asked for, which keeps commands quick to start. */
+const RENDERERS = {
+  table: async () => (await import('./table.js')).renderTable,
+  json: () => Promise.resolve(renderJson),
+  yaml: async () => (await import('./yaml.js')).renderYaml,
+} satisfies Record<string, () => Promise<Renderer>>;
+
+export type Format = keyof typeof RENDERERS;
+
+export const FORMATS = Object.keys(RENDERERS) as Format[];
+
+export async function render(report: Report, format: Format, terminal: Terminal): Promise<string> {
+  const renderer: Renderer = await RENDERERS[format]();
+  return renderer(report, terminal);
+}
+
+/** JSON itself escapes only the lowest control characters; a terminal acts on more. */
+export function renderJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2).replace(/[^\n -~]+/g, printable)}\n`;
+}

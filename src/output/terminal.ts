@@ -1,0 +1,29 @@
+import { styleText } from 'node:util';
+import { printable } from '../text/escape.js';
+
+export interface Terminal {
+  readonly colour: boolean;
+  readonly width: number;
+}
+
+type Style = Parameters<typeof styleText>[0];
+
+export function terminalOf(stream: NodeJS.WriteStream): Terminal {
+  return { colour: stream.isTTY && stream.hasColors(), width: Math.max(60, Math.min(stream.columns || 120, 120)) };
+}
+
+export function paint(terminal: Terminal, style: Style, text: string): string {
+  return terminal.colour ? styleText(style, text, { validateStream: false }) : text;
+}
+
+/** Makes the text printable and folds it at spaces. `lead` starts the first line, and the others align under it. */
+export function wrap(terminal: Terminal, lead: string, text: string): string[] {
+  const room = Math.max(20, terminal.width - lead.length);
+  const lines: string[] = [];
+  for (const word of printable(text).split(' ')) {
+    const line = lines.at(-1);
+    if (line !== undefined && line.length + word.length < room) lines[lines.length - 1] = `${line} ${word}`;
+    else lines.push(word);
+  }
+  return lines.map((line, index) => (index === 0 ? lead : ' '.repeat(lead.length)) + line);
+}

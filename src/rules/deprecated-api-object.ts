@@ -1,0 +1,149 @@
+import { apiVersionOf } from '../catalog/api-id.js';
+import type { FieldEntry, Workload, WrittenObject } from '../evidence/objects.js';
+import { listOf } from '../text/prose.js';
+import { fixText, jsonPatch, replaceIfUnchanged, whereToChange, type PatchStep } from './fix-text.js';
+import type { Draft, Rule } from './rule.js';
+import { atMostWarning, describeReplacement, describeStanding, standingsFor } from './standing.js';
+import type { Standing, Standings } from './standing.js';
+import { ownerOf, WorkloadIndex } from './workload-index.js';
+import { isLater, isPlainUpdate, liveEntries } from './writers.js';
+
+interface Context {
+  readonly standings: Standings;
+  readonly workloads: WorkloadIndex;
+  /** Releases that were read, as `namespace/name`. */
+  readonly helmReleases: ReadonlySet<string>;
+  readonly since: number;
+}
+
+export const deprecatedApiObject: Rule = {
+  name: 'deprecated-api-object',
+  finds: 'An object whose managedFields or last-applied annotation show a writer that uses an old API version.',
+  why:
+    'The object survives the upgrade, but its writer does not: the next deploy or reconcile fails. Entries that the ' +
+    "same writer has since superseded, the control plane's, and Helm's where the release can be read are ignored. " +
+    'On a custom resource, even a leftover entry in a dropped version makes server-side apply of that object fail.',
+  severity:
+    'As the API: Blocker when it goes by the target. Warning when another manager has since taken over the spec ' +
+    'through a surviving version, or when a plain update is older than the lookback and does not trace to a workload ' +
+    'that has run unchanged since. On a custom resource, any entry in a retired version is a Blocker.',
+  fix: 'Move the writer to the replacement and let it write again. If the writer is gone, clear its record.',
+
+  *check(evidence, policy, now) {
+    const context = {
+      standings: standingsFor(evidence, policy),
+      workloads: new WorkloadIndex(evidence),
+      helmReleases: new Set(evidence.helmReleases.map(({ subject }) => `${subject.namespace ?? ''}/${subject.name}`)),
+      since: now - policy.lookback,
+    };
+    for (const object of evidence.writtenObjects) {
+      // With any entries at all, last-applied counts only where one of them agrees with it.
+      const used = object.entries.length > 0 ? object.entries.map((entry) => entry.apiVersion) : [object.lastApplied];
+      for (const apiVersion of new Set(used)) {
+        const standing = context.standings.ofKind(apiVersion ?? '', object.subject.kind);
+        if (!standing || standing.finding.severity === 'Info') continue;
+        const breaksApply = object.custom && (standing.retired || standing.finding.alreadyRemoved);
+        const draft = breaksApply ? leftover(object, standing) : writer(object, standing, context);
+        if (draft) yield draft;
+      }
+    }
+  },
+};
+
+function writer(object: WrittenObject, standing: Standing, context: Context): Draft | undefined {
+  const { subject } = object;
+  const release = `${object.helmNamespace ?? subject.namespace ?? ''}/${subject.managedBy?.helmRelease ?? ''}`;
+  const entries = liveEntries(object, apiVersionOf(standing.api), context.helmReleases.has(release));
+  if (entries.length === 0 && object.entries.length > 0) return undefined;
+
+  const doubts = entries.map((entry) => doubtAbout(entry, object, context));
+  const doubt = doubts.every(Boolean) ? doubts[0] : undefined;
+  const workload = entries.map((entry) => context.workloads.ofProgram(entry.manager)).find(Boolean);
+  const move = `Move its writer to ${describeReplacement(standing) ?? 'a version that stays'} and let it write again.`;
+  return {
+    ...standing.finding,
+    severity: doubt ? atMostWarning(standing.finding.severity) : standing.finding.severity,
+    subject,
+    workload: workload?.subject,
+    owner: workload && !subject.managedBy ? ownerOf(workload) : undefined,
+    message: `Written by ${managersOf(entries)} through ${describeStanding(standing)}.${doubt ? ` ${doubt}` : ''}`,
+    fix: fixText(
+      `${move}${whereToChange(subject)} Only if that writer is gone or fixed already, clear its record:`,
+      jsonPatch(subject, forget(object, entries)),
+    ),
+  };
+}
+
+function doubtAbout(entry: FieldEntry, object: WrittenObject, context: Context): string | undefined {
+  const survives = ({ apiVersion }: FieldEntry): boolean =>
+    apiVersion !== entry.apiVersion &&
+    context.standings.ofKind(apiVersion, object.subject.kind)?.finding.severity !== 'Blocker';
+  // A scaler or a one-off patch changes a field; only a writer of whole manifests, or of all that is left, takes over.
+  const takesOver = (other: FieldEntry): boolean =>
+    other.ownsSpec &&
+    (other.operation === 'Apply' ||
+      object.lastApplied === other.apiVersion ||
+      !entry.ownsSpec ||
+      isPlainUpdate(entry, object));
+  const heir = object.entries.find(
+    (other) =>
+      other.manager !== entry.manager &&
+      other.subresource === '' &&
+      survives(other) &&
+      isLater(other, entry) &&
+      takesOver(other),
+  );
+  if (heir) return `Since then ${heir.manager} has taken over through ${heir.apiVersion}.`;
+
+  const written = entry.time ?? Infinity;
+  if (written >= context.since || !isPlainUpdate(entry, object)) return undefined;
+  if (unchangedSince(context.workloads.ofProgram(entry.manager), written, context.workloads)) return undefined;
+  return 'That was before the lookback, and no workload that has run unchanged since is known to be that writer.';
+}
+
+function unchangedSince(workload: Workload | undefined, time: number, workloads: WorkloadIndex): boolean {
+  if (!workload) return false;
+  if ((workload.specChangedAt ?? Infinity) <= time) return true;
+  return workloads
+    .podGroupsIn(workload.subject.namespace)
+    .some((group) => workloads.ofPods(group) === workload && [...group.pods.values()].some((start) => start <= time));
+}
+
+function forget({ entries: all }: WrittenObject, entries: readonly FieldEntry[]): PatchStep[] {
+  if (entries.length === 0) {
+    return [{ op: 'remove', path: '/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration' }];
+  }
+  // From the last entry back, so that each removal leaves the earlier indexes as they were.
+  return entries.toReversed().flatMap((entry): PatchStep[] => {
+    const path = `/metadata/managedFields/${all.indexOf(entry)}`;
+    return [
+      { op: 'test', path: `${path}/apiVersion`, value: entry.apiVersion },
+      { op: 'remove', path },
+    ];
+  });
+}
+
+function leftover(object: WrittenObject, standing: Standing): Draft {
+  const { subject } = object;
+  const apiVersion = apiVersionOf(standing.api);
+  const entries = object.entries.filter((entry) => entry.apiVersion === apiVersion);
+  const { replacement } = standing.finding;
+  const relabel = entries.flatMap((entry) =>
+    replaceIfUnchanged(`/metadata/managedFields/${object.entries.indexOf(entry)}/apiVersion`, apiVersion, replacement),
+  );
+  return {
+    ...standing.finding,
+    subject,
+    message:
+      `Written by ${managersOf(entries)} through ${describeStanding(standing)}. ` +
+      'Without that version, even a leftover record makes server-side apply of the object fail.',
+    fix: fixText(
+      `Move its writer to ${replacement ?? 'a version that stays'}.${whereToChange(subject)} Then update the record:`,
+      jsonPatch(subject, replacement !== undefined && entries.length > 0 ? relabel : forget(object, entries)),
+    ),
+  };
+}
+
+function managersOf(entries: readonly FieldEntry[]): string {
+  return listOf([...new Set(entries.map(({ manager }) => manager))].sort()) || 'kubectl apply';
+}

@@ -1,0 +1,45 @@
+import { fixFor, fixText, jsonPatch, replaceIfUnchanged } from './fix-text.js';
+import type { Rule } from './rule.js';
+import { atMostWarning, describeReplacement, describeStanding, standingsFor } from './standing.js';
+
+export const deprecatedApiReference: Rule = {
+  name: 'deprecated-api-reference',
+  finds: "An owner reference or an autoscaler's target that names an old API version, in whatever the role may list.",
+  why:
+    'The garbage collector cannot resolve an owner in a version that is gone, so deleting the owner leaves the child ' +
+    'behind. An autoscaler looks its target up by group and kind, so it breaks only when the whole group loses the kind.',
+  severity: "As the API. At most a Warning for an autoscaler's target whose group keeps the kind.",
+  fix: "Change the reference's apiVersion, and upgrade whatever wrote it.",
+
+  *check(evidence, policy) {
+    const standings = standingsFor(evidence, policy);
+    for (const { subject, via, path, apiVersion, kind, name } of evidence.references) {
+      const standing = standings.ofKind(apiVersion, kind);
+      if (!standing || standing.finding.severity === 'Info') continue;
+      const { severity, replacement, fixableFrom } = standing.finding;
+      const commands =
+        replacement === undefined || fixableFrom !== undefined
+          ? []
+          : [jsonPatch(subject, replaceIfUnchanged(`${path}/apiVersion`, apiVersion, replacement))];
+      const successor = describeReplacement(standing);
+      const advice = successor ? `Point the reference to ${name} at ${successor}.` : `Remove the reference to ${name}.`;
+      const common = { ...standing.finding, subject, key: `${via} ${name}` };
+      if (via === 'ownerReference') {
+        const message = `Its owner is named as ${describeStanding(standing)}. Without that API, deleting the owner leaves it behind.`;
+        // Controllers write owner references, so no GitOps tool would revert this one.
+        yield { ...common, message, fix: fixText(advice, ...(subject.location ? [] : commands)) };
+        continue;
+      }
+      const groupKeepsKind = standing.successors.some(({ group }) => group === standing.api.group);
+      const effect = groupKeepsKind
+        ? 'Scaling goes on, as only the group is looked up.'
+        : 'Without that API it stops scaling.';
+      yield {
+        ...common,
+        severity: groupKeepsKind ? atMostWarning(severity) : severity,
+        message: `Its scale target is named as ${describeStanding(standing)}. ${effect}`,
+        fix: fixFor(subject, advice, ...commands),
+      };
+    }
+  },
+};

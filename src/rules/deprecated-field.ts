@@ -1,0 +1,58 @@
+import { DEPRECATED_FIELDS } from '../catalog/fields.js';
+import { formatRelease } from '../catalog/release.js';
+import type { Evidence } from '../evidence/evidence.js';
+import type { FieldUse } from '../evidence/objects.js';
+import { fixFor, fixText } from './fix-text.js';
+import type { Rule } from './rule.js';
+import { standIn, WorkloadIndex } from './workload-index.js';
+
+export const deprecatedField: Rule = {
+  name: 'deprecated-field',
+  finds:
+    'An in-tree volume plugin, seccomp or AppArmor annotation, beta node label or externalIPs, in a workload ' +
+    'template, bare pod, Service, PersistentVolume or StorageClass.',
+  why:
+    'The API server still accepts these, so nothing warns: the kubelet refuses the volume, or the profile is silently ' +
+    'not applied. A plugin that has moved to CSI is fine once its driver is installed.',
+  severity:
+    'Blocker when it stops working by the target, else Warning. In files, a plugin that needs a CSI driver is a ' +
+    'Warning, as the driver may be installed.',
+  fix: 'Each finding names what to use instead.',
+
+  *check(evidence, { target }) {
+    const { cluster, csiDrivers } = evidence;
+    const today = cluster?.release ?? 0;
+    for (const { subject, field } of [...evidence.fieldUses, ...usesOfUntemplatedPods(evidence)]) {
+      const entry = DEPRECATED_FIELDS.get(field);
+      if (!entry || csiDrivers.includes(entry.csiDriver ?? '')) continue;
+      const upcoming = entry.stops.find((release) => release > today);
+      const stop = entry.stops.includes(target) && target === today ? today : (upcoming ?? entry.stops.at(-1));
+      const gone = stop !== undefined && stop <= today;
+      const breaks = stop !== undefined && (gone ? stop === target : stop <= target);
+      const fate =
+        stop === undefined ? 'is deprecated' : `${gone ? 'stopped' : 'stops'} working in ${formatRelease(stop)}`;
+      yield {
+        severity: breaks && (cluster || !entry.csiDriver) ? 'Blocker' : 'Warning',
+        subject,
+        key: field,
+        removedIn: stop === undefined ? undefined : formatRelease(stop),
+        alreadyRemoved: gone || undefined,
+        message: `Uses ${entry.what}, which ${fate}.`,
+        fix: entry.csiDriver ? fixText(entry.instead) : fixFor(subject, entry.instead),
+      };
+    }
+  },
+};
+
+/** Pods of a workload are judged by its template, which is what the upgrade will recreate them from. */
+function* usesOfUntemplatedPods(evidence: Evidence): Generator<FieldUse> {
+  const workloads = new WorkloadIndex(evidence);
+  for (const group of evidence.podGroups.filter(({ deprecatedFields }) => deprecatedFields.length > 0)) {
+    const workload = workloads.ofPods(group);
+    if (workload && workload.subject.kind !== 'Job') continue;
+    for (const name of group.pods.keys()) {
+      const { subject } = workload ?? standIn(group, name);
+      for (const field of group.deprecatedFields) yield { subject, field };
+    }
+  }
+}

@@ -1,0 +1,92 @@
+import type { DisruptionBudget, PodGroup } from '../evidence/objects.js';
+import { groupBy } from '../text/group-by.js';
+import { listOf } from '../text/prose.js';
+import { sum } from './calls/counters.js';
+import { fixFor, fixText, kubectl } from './fix-text.js';
+import type { Draft, Rule } from './rule.js';
+import { selects } from './selectors.js';
+import { WorkloadIndex } from './workload-index.js';
+
+export const drainBlocked: Rule = {
+  name: 'drain-blocked',
+  finds: 'A PodDisruptionBudget that stops a node drain.',
+  why:
+    'Upgrading a node starts with evicting its pods. A budget that leaves no room hangs the drain, and the server ' +
+    'refuses to evict a pod that two budgets select. DaemonSet, static and pending pods are not held back.',
+  severity: 'Blocker when it can never allow an eviction; Warning when it allows none now, because pods are unhealthy.',
+  fix: 'Run more replicas than the budget requires, or relax it. Give each pod one budget at most.',
+
+  *check(evidence) {
+    const workloads = new WorkloadIndex(evidence);
+    const selections = evidence.budgets.map((budget) => {
+      const { selector, subject } = budget;
+      const pods = workloads
+        .podGroupsIn(subject.namespace)
+        .filter(({ labels }) => selector && selects(selector, labels));
+      return { budget, pods, evicted: pods.filter(isEvictedByDrain) };
+    });
+    const budgetsOf = groupBy(
+      selections.flatMap(({ budget, evicted }) => evicted.map((group) => ({ budget, group }))),
+      ({ group }) => group,
+    );
+    for (const { budget, pods, evicted } of selections) {
+      if (pods.length > 0 && evicted.length === 0) continue;
+      const rivals = new Set(evicted.flatMap((group) => budgetsOf.get(group) ?? []).map((pair) => pair.budget));
+      rivals.delete(budget);
+      const draft =
+        rivals.size > 0 ? overlap(budget, [...rivals]) : lackOfRoom(budget, sum(pods.map((group) => group.pods.size)));
+      if (draft) yield { ...draft, workload: evicted[0] && workloads.ofPods(evicted[0])?.subject };
+    }
+  },
+};
+
+function isEvictedByDrain({ controller, pending }: PodGroup): boolean {
+  return !pending && controller?.kind !== 'DaemonSet' && controller?.kind !== 'Node';
+}
+
+function overlap({ subject }: DisruptionBudget, rivals: readonly DisruptionBudget[]): Draft {
+  const names = listOf(rivals.map((rival) => rival.subject.name));
+  return {
+    severity: 'Blocker',
+    subject,
+    message: 'Selects pods that another budget selects too, and the server refuses to evict such a pod.',
+    fix: fixFor(subject, `Narrow the selectors, or delete either this budget or ${names}.`),
+  };
+}
+
+function lackOfRoom(budget: DisruptionBudget, selectedPods: number): Draft | undefined {
+  const { subject, status, minAvailable, maxUnavailable } = budget;
+  const expected = status?.expectedPods || selectedPods;
+  // A file has no pods to count, so only a budget that leaves no room at any size is judged.
+  if (expected === 0 && !subject.location) return undefined;
+  if (allowedWhenHealthy(budget, expected || 1e6) <= 0) {
+    const limit =
+      minAvailable === undefined ? `maxUnavailable: ${maxUnavailable ?? 0}` : `minAvailable: ${minAvailable}`;
+    const relaxed = JSON.stringify({ spec: { minAvailable: null, maxUnavailable: 1 } });
+    return {
+      severity: 'Blocker',
+      subject,
+      message: `With ${limit} it allows no eviction even when every pod is healthy, so a node drain hangs.`,
+      fix: fixFor(
+        subject,
+        'Run more replicas than it requires or, if one pod may be down for a while, allow that.',
+        kubectl('patch', subject, '--type=merge', '-p', relaxed),
+      ),
+    };
+  }
+  if (status?.disruptionsAllowed !== 0) return undefined;
+  return {
+    severity: 'Warning',
+    subject,
+    message: 'Allows no eviction at the moment, so a node drain would wait.',
+    fix: fixText('Bring its pods back to health before draining; `kubectl describe` of the budget says what it lacks.'),
+  };
+}
+
+/** The disruption controller rounds percentages up. */
+function allowedWhenHealthy({ minAvailable, maxUnavailable }: DisruptionBudget, pods: number): number {
+  const scaled = (amount: number | string): number =>
+    String(amount).endsWith('%') ? Math.ceil((Number.parseInt(String(amount)) * pods) / 100) : Number(amount);
+  if (maxUnavailable !== undefined) return scaled(maxUnavailable);
+  return pods - scaled(minAvailable ?? 0);
+}

@@ -1,0 +1,54 @@
+import type { Subject } from '../evidence/subject.js';
+import { shellCommand } from '../text/escape.js';
+
+export interface PatchStep {
+  readonly op: 'test' | 'add' | 'replace' | 'remove';
+  readonly path: string;
+  readonly value?: unknown;
+}
+
+/** A fix is one line of advice, then a shell command on each further line. */
+export function fixText(advice: string, ...commands: string[]): string {
+  return [advice.replace(/\s*\n\s*/g, ' '), ...commands].join('\n');
+}
+
+/** A fix that edits an object. It has no command where one would be reverted, or where the object is in a file. */
+export function fixFor(subject: Subject, advice: string, ...commands: string[]): string {
+  const { argoApplication, fluxObject, olmOperator } = subject.managedBy ?? {};
+  const reverted = (argoApplication ?? fluxObject ?? olmOperator) !== undefined;
+  if (subject.location) return fixText(advice);
+  return fixText(`${advice}${whereToChange(subject)}`, ...(reverted ? [] : commands));
+}
+
+/** A sentence, with its leading space, on where a lasting change has to be made. Empty if nothing manages the object. */
+export function whereToChange({ managedBy = {} }: Subject): string {
+  const reverted = 'an edit in the cluster would be reverted.';
+  if (managedBy.argoApplication) {
+    return ` Do it in the source of the Argo CD Application ${managedBy.argoApplication}: ${reverted}`;
+  }
+  if (managedBy.fluxObject)
+    return ` Do it in the source of the Flux ${managedBy.fluxObject.replace('/', ' ')}: ${reverted}`;
+  if (managedBy.olmOperator)
+    return ` It comes with the operator ${managedBy.olmOperator}, so upgrade that: ${reverted}`;
+  if (managedBy.helmRelease)
+    return ` It comes from the Helm release ${managedBy.helmRelease}, so change the chart too.`;
+  return '';
+}
+
+/** The `type/name` form keeps a name that starts with a dash from being read as a flag. */
+export function kubectl(verb: string, subject: Subject, ...flags: string[]): string {
+  const namespace = subject.namespace === undefined ? [] : ['-n', subject.namespace];
+  return shellCommand('kubectl', verb, `${subject.resource ?? subject.kind}/${subject.name}`, ...namespace, ...flags);
+}
+
+export function jsonPatch(subject: Subject, steps: readonly PatchStep[]): string {
+  return kubectl('patch', subject, '--type=json', '-p', JSON.stringify(steps));
+}
+
+/** Replaces a value only if it is still the one that was audited. */
+export function replaceIfUnchanged(path: string, from: unknown, to: unknown): PatchStep[] {
+  return [
+    { op: 'test', path, value: from },
+    { op: 'replace', path, value: to },
+  ];
+}

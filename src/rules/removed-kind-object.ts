@@ -1,0 +1,38 @@
+import { mustBeDeletedFirst } from '../catalog/catalog.js';
+import { fixFor, kubectl } from './fix-text.js';
+import type { Rule } from './rule.js';
+import { describeStanding, standingsFor } from './standing.js';
+
+// The PodSecurityPolicies that EKS and GKE install, and remove themselves during the upgrade.
+const PROVIDER_POLICIES = /^(eks\.privileged|gce\..+)$/;
+
+export const removedKindObject: Rule = {
+  name: 'removed-kind-object',
+  finds: 'An object whose kind has no successor, or must be deleted before the upgrade, whoever wrote it.',
+  why:
+    'It disappears with its API, and so does whatever it did: a PodSecurityPolicy silently stops being enforced. ' +
+    'These objects can be seen only through the old API, so they are listed only when the target removes it.',
+  severity: "Blocker. Info for a provider's own object, such as eks.privileged.",
+  fix: 'Replace what it does, for PodSecurityPolicy with Pod Security Admission or a policy engine, then delete it.',
+
+  *check(evidence, policy) {
+    const standings = standingsFor(evidence, policy);
+    for (const { subject, api } of evidence.endingObjects) {
+      const standing = standings.ofApi(api);
+      const mustGo = mustBeDeletedFirst(api);
+      if (standing?.finding.severity !== 'Blocker') continue;
+      const message = `Is a ${describeStanding(standing)}${mustGo ? '; stored ones break the upgrade' : ' with no successor'}.`;
+      const isPodSecurity = subject.kind === 'PodSecurityPolicy';
+      if (isPodSecurity && PROVIDER_POLICIES.test(subject.name)) {
+        const fix = 'Nothing: the provider installed it, and removes it.';
+        yield { ...standing.finding, severity: 'Info', subject, message, fix };
+        continue;
+      }
+      const first = isPodSecurity
+        ? 'Move its rules to Pod Security Admission or a policy engine and turn the PodSecurityPolicy admission plugin off'
+        : 'Save it and replace what it does';
+      const fix = fixFor(subject, `${first}, then delete it.`, kubectl('delete', subject));
+      yield { ...standing.finding, subject, message, fix };
+    }
+  },
+};

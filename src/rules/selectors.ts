@@ -1,0 +1,17 @@
+import type { Labels, LabelSelector } from '../evidence/objects.js';
+
+export function hasLabels(labels: Labels, wanted: Labels): boolean {
+  return Object.entries(wanted).every(([key, value]) => labels[key] === value);
+}
+
+export function selects({ matchLabels, matchExpressions }: LabelSelector, labels: Labels): boolean {
+  return (
+    hasLabels(labels, matchLabels) &&
+    matchExpressions.every(({ key, operator, values }) => {
+      const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+      if (operator === 'Exists' || operator === 'DoesNotExist')
+        return (value !== undefined) === (operator === 'Exists');
+      return (value !== undefined && values.includes(value)) === (operator === 'In');
+    })
+  );
+}

@@ -1,0 +1,118 @@
+import { serviceAccountOf, type Owner } from '../api/report.js';
+import { productOf, type CallRecord } from '../evidence/calls.js';
+import type { Evidence } from '../evidence/evidence.js';
+import type { Controller, PodGroup, Workload } from '../evidence/objects.js';
+import type { Subject } from '../evidence/subject.js';
+import { groupBy } from '../text/group-by.js';
+
+type CallerIdentity = Pick<CallRecord, 'username' | 'userAgent' | 'pods'>;
+
+/** Follows pods, service accounts and field managers to the workload that someone owns. */
+export class WorkloadIndex {
+  readonly #workloads: Map<string | undefined, Workload[]>;
+  readonly #podGroups: Map<string | undefined, PodGroup[]>;
+  readonly #named = new Map<string | undefined, Map<string, Workload>>();
+  readonly #programs = new Map<string, Workload | undefined>();
+
+  constructor(evidence: Evidence) {
+    this.#workloads = groupBy(evidence.workloads, ({ subject }) => subject.namespace);
+    this.#podGroups = groupBy(evidence.podGroups, ({ subject }) => subject.namespace);
+  }
+
+  podGroupsIn(namespace: string | undefined): readonly PodGroup[] {
+    return this.#podGroups.get(namespace) ?? [];
+  }
+
+  /** The workload that controls some pods directly; a ReplicaSet stands for its Deployment. */
+  controllerOf({ subject, controller }: PodGroup): Workload | undefined {
+    if (controller?.kind !== 'ReplicaSet') return this.#find(subject.namespace, controller);
+    return this.#find(subject.namespace, { kind: 'Deployment', name: controller.name.replace(/-[^-]+$/, '') });
+  }
+
+  /** The workload at the top of some pods' chain: a Job gives way to its CronJob. */
+  ofPods(group: PodGroup): Workload | undefined {
+    const workload = this.controllerOf(group);
+    return this.#find(group.subject.namespace, workload?.controller) ?? workload;
+  }
+
+  /** The pods that could have made a caller's calls, with when they started. */
+  podsOf({ username, pods }: CallerIdentity): { group: PodGroup; name: string; startedAt: number }[] {
+    const account = serviceAccountOf(username);
+    if (!account) return [];
+    return this.podGroupsIn(account.namespace)
+      .filter((group) => group.serviceAccount === account.name)
+      .flatMap((group) => [...group.pods].map(([name, startedAt]) => ({ group, name, startedAt })))
+      .filter(({ name }) => pods.length === 0 || pods.includes(name));
+  }
+
+  /** A caller's workload. When several share its service account and nothing tells them apart, it is not guessed. */
+  ofCaller(caller: CallerIdentity): Workload | undefined {
+    const account = serviceAccountOf(caller.username);
+    if (!account) return undefined;
+    const running = this.podsOf(caller);
+    const [named] = caller.pods.length > 0 ? running : [];
+    if (named) return this.ofPods(named.group) ?? standIn(named.group, named.name);
+
+    const candidates = (this.#workloads.get(account.namespace) ?? []).filter(
+      (workload) => workload.serviceAccount === account.name && !this.#find(account.namespace, workload.controller),
+    );
+    const byPodName = candidates
+      .filter(({ subject }) => caller.pods.some((pod) => pod.startsWith(`${subject.name}-`)))
+      .sort((left, right) => right.subject.name.length - left.subject.name.length);
+    const byProgram = candidates.filter((workload) => runsProgram(workload, productOf(caller.userAgent)));
+    const alone = candidates.length === 0 ? only(running) : undefined;
+    return byPodName[0] ?? only(candidates) ?? only(byProgram) ?? (alone && standIn(alone.group, alone.name));
+  }
+
+  /** The one workload that runs a program. A field manager is named after its program unless it chooses otherwise. */
+  ofProgram(program: string): Workload | undefined {
+    if (!this.#programs.has(program)) {
+      const all = [...this.#workloads.values()].flat();
+      const running = all.filter(
+        (workload) => workload.controller?.kind !== 'CronJob' && runsProgram(workload, program),
+      );
+      this.#programs.set(program, only(running));
+    }
+    return this.#programs.get(program);
+  }
+
+  #find(namespace: string | undefined, controller: Controller | undefined): Workload | undefined {
+    if (!controller) return undefined;
+    let named = this.#named.get(namespace);
+    if (!named) {
+      const workloads = this.#workloads.get(namespace) ?? [];
+      named = new Map(workloads.map((workload) => [`${workload.subject.kind}/${workload.subject.name}`, workload]));
+      this.#named.set(namespace, named);
+    }
+    return named.get(`${controller.kind}/${controller.name}`);
+  }
+}
+
+export function ownerOf({ subject, images }: Workload): Owner {
+  return {
+    kind: subject.kind,
+    namespace: subject.namespace,
+    name: subject.name,
+    image: images[0],
+    ...subject.managedBy,
+  };
+}
+
+/** Stands for pods with no workload that we read: their controller, such as a custom resource, or else the pod. */
+export function standIn(group: PodGroup, podName: string): Workload {
+  const { controller, serviceAccount, image } = group;
+  const isOwn = !controller || controller.kind === 'Node';
+  const subject: Subject = {
+    ...group.subject,
+    ...(isOwn ? { name: podName } : { ...controller, resource: undefined }),
+  };
+  return { subject, serviceAccount, images: image === undefined ? [] : [image] };
+}
+
+function runsProgram({ subject, images }: Workload, program: string): boolean {
+  return subject.name === program || images.some((image) => /([^/:@]+)(?:[:@][^/]*)?$/.exec(image)?.[1] === program);
+}
+
+function only<Item>(items: readonly Item[]): Item | undefined {
+  return items.length === 1 ? items[0] : undefined;
+}
