@@ -10,6 +10,7 @@ export const STDIN_NAME = '<stdin>';
 export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
 
 const SKIPPED_FOLDERS = new Set(['.git', 'node_modules', 'vendor']);
+const NOT_TEXT = 'it is not UTF-8 text; save it as UTF-8';
 const BYTE_ORDER_MARK = '\uFEFF';
 
 export interface InputFile {
@@ -18,6 +19,8 @@ export interface InputFile {
   /** Without its byte-order mark. */
   readonly text: string;
   readonly byteOrderMark: string;
+  /** Found in a folder, as opposed to named outright. */
+  readonly inFolder: boolean;
 }
 
 export interface Selection {
@@ -50,10 +53,10 @@ export class InputFiles {
   }
 
   async *#visit(path: string, entry?: Dirent): AsyncGenerator<InputFile> {
-    const name = path === '-' ? STDIN_NAME : normalize(path);
+    const name = path === '-' && !entry ? STDIN_NAME : normalize(path);
     try {
-      if (path === '-') {
-        yield await decode(name, process.stdin);
+      if (name === STDIN_NAME) {
+        yield { name, inFolder: false, ...(await decode(process.stdin)) };
         return;
       }
       const stats = await stat(path);
@@ -66,7 +69,7 @@ export class InputFiles {
       if (this.#seen.has(identity)) return;
       this.#seen.add(identity);
       if (stats.isDirectory()) yield* this.#visitFolder(path);
-      else yield await decode(name, createReadStream(path));
+      else yield { name, inFolder: entry !== undefined, ...(await decode(createReadStream(path))) };
     } catch (error) {
       if (entry?.isSymbolicLink() && !this.#wanted(path)) this.unwanted++;
       else this.errors.push(`${name}: ${causeOf(error)}`);
@@ -80,12 +83,12 @@ export class InputFiles {
       if (SKIPPED_FOLDERS.has(entry.name) || this.#isExcluded(path.replace(/^(\.\.\/)+/, ''))) continue;
       // A link to a folder may lead anywhere, and `fix --write` must stay within what it was given.
       if (entry.isSymbolicLink() && (await stat(path).catch(() => undefined))?.isDirectory()) this.unwanted++;
-      else yield* this.#visit(path === '-' ? './-' : path, entry);
+      else yield* this.#visit(path, entry);
     }
   }
 }
 
-async function decode(name: string, stream: AsyncIterable<Buffer>): Promise<InputFile> {
+async function decode(stream: AsyncIterable<Buffer>): Promise<Pick<InputFile, 'text' | 'byteOrderMark'>> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {
@@ -96,10 +99,8 @@ async function decode(name: string, stream: AsyncIterable<Buffer>): Promise<Inpu
   const text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(Buffer.concat(chunks));
   if (text.includes('\0')) throw new InputError(NOT_TEXT);
   const byteOrderMark = text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
-  return { name, text: text.slice(byteOrderMark.length), byteOrderMark };
+  return { text: text.slice(byteOrderMark.length), byteOrderMark };
 }
-
-const NOT_TEXT = 'it is not UTF-8 text; save it as UTF-8';
 
 /** Why a file could not be read or written, without the path that Node.js adds. */
 export function causeOf(error: unknown): string {
@@ -109,6 +110,6 @@ export function causeOf(error: unknown): string {
 }
 
 /** JSON with no apiVersion is some other tool's, and may well be in a dialect with comments. */
-export function isForeignJson({ name, text }: InputFile): boolean {
-  return name.endsWith('.json') && !/apiVersion|"kind"/.test(text);
+export function isForeignJson({ name, text, inFolder }: InputFile): boolean {
+  return inFolder && name.endsWith('.json') && !/apiVersion|"kind"/.test(text);
 }

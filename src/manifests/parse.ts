@@ -73,7 +73,10 @@ export class YamlStream {
     let previous = '';
     for (const lexeme of new Lexer().lex(this.#text)) {
       // JSON objects may follow each other with no separator, as jq prints them.
-      if (isJson && lexeme === '{' && previous === '}' && parser.stack.length <= 2) yield* parser.end();
+      if (isJson && lexeme === '{' && previous === '}' && parser.stack.length <= 2) {
+        yield* parser.end();
+        yield* parser.next(CST.DOCUMENT);
+      }
       if (lexeme.trim() !== '' && lexeme !== CST.DOCUMENT) previous = lexeme;
       yield* parser.next(lexeme);
       if (parser.stack.length > MAX_DEPTH) throw tooDeep(parser.offset);

@@ -1,0 +1,17 @@
+import { fieldsAt, isEmpty, isSet, itemsAt } from '../../manifests/fields.js';
+import { remove, type Conversion } from '../conversion.js';
+
+const HOSTNAME = 'kubernetes.io/hostname';
+
+export const convertEndpointSlice: Conversion = (slice, draft) => {
+  for (const [index, endpoint] of itemsAt(slice, 'endpoints').entries()) {
+    const topology = fieldsAt(endpoint, 'topology') ?? {};
+    draft.move(topology, 'topology.kubernetes.io/zone', endpoint, 'zone');
+    if (!isSet(endpoint.nodeName)) draft.move(topology, HOSTNAME, endpoint, 'nodeName');
+    else if (endpoint.nodeName === topology[HOSTNAME]) remove(topology, HOSTNAME);
+    if (!isEmpty(topology)) {
+      draft.needs.push(`v1 can hold only the zone and the node: remove the other keys of endpoints[${index}].topology`);
+    }
+    remove(endpoint, 'topology');
+  }
+};

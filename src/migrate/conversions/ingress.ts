@@ -1,0 +1,27 @@
+import { fieldsAt, itemsAt, type Fields } from '../../manifests/fields.js';
+import { ensure, setDefaults, type Conversion, type Draft } from '../conversion.js';
+
+export const convertIngress: Conversion = (ingress, draft) => {
+  const spec = fieldsAt(ingress, 'spec');
+  if (!spec || draft.to.version !== 'v1') return;
+  convertBackend(fieldsAt(spec, 'backend'), draft);
+  draft.move(spec, 'backend', spec, 'defaultBackend');
+  for (const path of itemsAt(spec, 'rules').flatMap((rule) => itemsAt(rule, 'http', 'paths'))) {
+    setDefaults(path, { pathType: 'ImplementationSpecific' });
+    convertBackend(fieldsAt(path, 'backend'), draft);
+  }
+};
+
+function convertBackend(backend: Fields | undefined, draft: Draft): void {
+  if (!backend || !('serviceName' in backend || 'servicePort' in backend)) return;
+  // A port name needs a letter, so digits in quotes can only mean a number.
+  if (typeof backend.servicePort === 'string' && /^\d+$/.test(backend.servicePort)) {
+    backend.servicePort = Number(backend.servicePort);
+  }
+  if (!backend.serviceName || !backend.servicePort)
+    draft.needs.push('give each backend a serviceName and a servicePort');
+  const service = ensure(backend, 'service');
+  draft.move(backend, 'serviceName', service, 'name');
+  const portKey = typeof backend.servicePort === 'number' ? 'number' : 'name';
+  draft.move(backend, 'servicePort', ensure(service, 'port'), portKey);
+}

@@ -1,0 +1,80 @@
+import { describeObject } from '../api/report.js';
+import type { Release } from '../catalog/release.js';
+import { itemsAt, textAt } from '../manifests/fields.js';
+import type { InputFile } from '../manifests/files.js';
+import { nameOf, objectsIn, type ManifestObject } from '../manifests/objects.js';
+import { YamlStream, type ParsedDocument } from '../manifests/parse.js';
+import { Moves } from './conversion.js';
+import { migrateObject, type Outcome } from './migrate-object.js';
+import { rewrite } from './rewrite/rewrite.js';
+
+export interface ObjectOutcome extends Outcome {
+  /** Such as `app.yaml:12: Ingress shop/front`. */
+  readonly subject: string;
+}
+
+export interface MigratedFile {
+  readonly text: string;
+  readonly hasObjects: boolean;
+  readonly outcomes: readonly ObjectOutcome[];
+  /** With any of these, the text is as it was. */
+  readonly errors: readonly string[];
+}
+
+const UNSAFE_LAYOUT = 'its YAML is laid out in a way that cannot be edited safely: convert it by hand';
+
+export function migrateFile({ name, text }: Pick<InputFile, 'name' | 'text'>, target: Release): MigratedFile {
+  const stream = new YamlStream(name, text);
+  const outcomes: ObjectOutcome[] = [];
+  let migrated = '';
+  let copiedTo = 0;
+  let hasObjects = false;
+  for (const document of stream.documents()) {
+    hasObjects ||= objectsIn(document.value).length > 0;
+    const moves = new Moves();
+    const found = migrateDocument(document, target, moves, (object) => subjectOf(object, name, stream));
+    const isChanged = found.some(({ change }) => change !== undefined);
+    const edit = isChanged ? rewrite(text, document, stream.evaluator, moves) : undefined;
+    if (edit) {
+      migrated += text.slice(copiedTo, edit.start) + edit.text;
+      copiedTo = edit.end;
+    }
+    for (const outcome of found) {
+      const isLost = outcome.change !== undefined && !edit;
+      outcomes.push(isLost ? { subject: outcome.subject, notes: [], needs: [UNSAFE_LAYOUT] } : outcome);
+    }
+  }
+  if (stream.errors.length > 0) return { text, hasObjects, outcomes: [], errors: stream.errors };
+  return { text: migrated + text.slice(copiedTo), hasObjects, outcomes, errors: [] };
+}
+
+function migrateDocument(
+  { value }: ParsedDocument,
+  target: Release,
+  moves: Moves,
+  describe: (object: ManifestObject) => string,
+): ObjectOutcome[] {
+  const objects = objectsIn(value);
+  const outcomes = objects.flatMap((object) => {
+    const subject = describe(object);
+    const outcome = migrateObject(object, target, moves);
+    return outcome ? [{ ...outcome, subject }] : [];
+  });
+  if (outcomes.some(({ change }) => change !== undefined)) updateTypedLists(objects);
+  return outcomes;
+}
+
+/** A list such as a RoleList follows its items to their new version. */
+function updateTypedLists(objects: readonly ManifestObject[]): void {
+  for (const list of new Set(objects.map((object) => object.list))) {
+    if (!list || list.kind === 'List') continue;
+    const [version, ...others] = new Set(itemsAt(list, 'items').map((item) => textAt(item, 'apiVersion')));
+    if (version !== undefined && others.length === 0) list.apiVersion = version;
+  }
+}
+
+function subjectOf(object: ManifestObject, file: string, stream: YamlStream): string {
+  const { kind, fields } = object;
+  const reference = { kind, namespace: textAt(fields, 'metadata', 'namespace'), name: nameOf(object) };
+  return `${file}:${stream.lineOf(fields, 'apiVersion')}: ${describeObject(reference)}`;
+}
