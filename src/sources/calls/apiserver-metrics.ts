@@ -1,0 +1,138 @@
+import { COVERAGE_NAME, coverageOf, trackedLate, type ApiUsage } from '../../api/usage.js';
+import { apiName } from '../../catalog/api-id.js';
+import { formatRelease, parseRelease } from '../../catalog/release.js';
+import { InputError, messageOf } from '../../errors.js';
+import type { Announcement } from '../../evidence/calls.js';
+import type { Reading } from '../../evidence/evidence.js';
+import { hasStatus } from '../../kube/api-error.js';
+import { formatTime } from '../../text/duration.js';
+import { advance, type Sampling } from '../../usage/counters.js';
+import { coverageIn, type Usages } from '../../usage/usages.js';
+import type { SourceContext } from '../context.js';
+import { parseExposition, type Sample } from './exposition.js';
+import { failedReading, readingOf } from './reading.js';
+import {
+  announcementsOf,
+  isSameProcess,
+  METRICS,
+  requestTotals,
+  webhookTotals,
+  withOpenWatches,
+} from './server-metrics.js';
+
+const source = 'apiserverMetrics';
+const MOST_SERVERS = 100;
+
+/** Runs a task on the objects that hold the baselines: the operator's own, or a copy of them. */
+export type WithUsages = (task: (usages: Usages) => Promise<Reading>) => Promise<Reading>;
+
+interface Scrape {
+  readonly samples: readonly Sample[];
+  readonly startedAt: number;
+  readonly requestedAt: number;
+  readonly answeredAt: number;
+  readonly announcements: ReadonlyMap<string, Announcement>;
+  /** Those that are tracked or announced. */
+  readonly apis: ReadonlySet<string>;
+}
+
+export async function readApiserverMetrics(context: SourceContext, withUsages: WithUsages): Promise<Reading> {
+  let scrape: Scrape;
+  try {
+    scrape = await scrapeMetrics(context);
+  } catch (error) {
+    context.signal.throwIfAborted();
+    return failedReading(source, {
+      key: 'get /metrics',
+      message: `Cannot read the API server's /metrics: ${messageOf(error)}`,
+      fix: hasStatus(error, 403)
+        ? 'Grant the permission to get the non-resource URL /metrics, or disable the source apiserverMetrics.'
+        : 'Check that `kubectl get --raw /metrics` works, or disable the source apiserverMetrics.',
+    });
+  }
+  return withUsages(async (usages) => {
+    await recordScrape(usages, scrape);
+    return describe(usages.objects, scrape);
+  });
+}
+
+async function scrapeMetrics({ client, tracked, signal }: SourceContext): Promise<Scrape> {
+  const requestedAt = Date.now();
+  const text = await client.text({ path: '/metrics', accept: 'text/plain', signal });
+  const samples = parseExposition(text, new Set(Object.values(METRICS)));
+  for (const needed of [METRICS.started, METRICS.requests]) {
+    if (!samples.some(({ name }) => name === needed)) throw new InputError(`the answer has no ${needed}`);
+  }
+  const startedAt = Math.round((samples.find(({ name }) => name === METRICS.started)?.value ?? 0) * 1000);
+  const announcements = announcementsOf(source, samples);
+  const apis = new Set([...tracked.map(apiName), ...announcements.keys()]);
+  return { samples, startedAt, requestedAt, answeredAt: Date.now(), announcements, apis };
+}
+
+async function recordScrape(usages: Usages, scrape: Scrape): Promise<void> {
+  const coverage = coverageIn(usages.objects);
+  const known = coverage.servers.find(({ startedAt }) => isSameProcess(startedAt, scrape.startedAt));
+  const { startedAt, sampledAt } = known ?? { startedAt: scrape.startedAt, sampledAt: scrape.startedAt };
+  const sampling: Sampling = { serverStartedAt: startedAt, after: sampledAt, by: scrape.answeredAt };
+  // The process is listed first and its sample dated last, so that stopping in between loses and invents nothing.
+  if (!known) await usages.update(COVERAGE_NAME, (usage) => noteServer(usage, startedAt, startedAt));
+
+  const totals = [...requestTotals(scrape.samples, scrape.apis).values()];
+  const late = trackedLate(coverage);
+  for (const [name, api] of new Map(totals.map((total) => [apiName(total.api), total.api]))) {
+    const announcement = scrape.announcements.get(name);
+    const after = (late.get(name) ?? 0) > sampledAt ? startedAt : sampledAt;
+    await usages.update(name, (usage) => {
+      usage.api ??= { ...api };
+      if (announcement) usage.api.announced = true;
+      if (announcement?.removed !== undefined) usage.api.removedIn = formatRelease(announcement.removed);
+      for (const { verb, value } of totals.filter((total) => apiName(total.api) === name)) {
+        let counter = usage.counters?.find((other) => other.verb === verb);
+        if (!counter) (usage.counters ??= []).push((counter = { verb, baselines: [], rises: [] }));
+        advance(counter, value, { ...sampling, after });
+      }
+    });
+  }
+
+  await usages.update(COVERAGE_NAME, (usage) => {
+    noteServer(usage, startedAt, scrape.requestedAt);
+    const counters = coverageOf(usage).webhookCounters;
+    for (const { webhook, failedOpen, value } of webhookTotals(scrape.samples).values()) {
+      let counter = counters.find((other) => other.webhook === webhook && other.failedOpen === failedOpen);
+      if (!counter) counters.push((counter = { webhook, failedOpen, baselines: [], rises: [] }));
+      advance(counter, value, sampling);
+    }
+  });
+}
+
+function noteServer(usage: ApiUsage, startedAt: number, sampledAt: number): void {
+  const coverage = coverageOf(usage);
+  const others = coverage.servers.filter((server) => server.startedAt !== startedAt);
+  coverage.servers = [...others, { startedAt, sampledAt }].slice(-MOST_SERVERS);
+}
+
+function describe(objects: ReadonlyMap<string, ApiUsage>, scrape: Scrape): Reading {
+  const { servers, webhookCounters } = coverageIn(objects);
+  const announcements = new Map(scrape.announcements);
+  const counted = [...objects].flatMap(([name, { api: stored, counters = [] }]) => {
+    if (!stored || counters.length === 0) return [];
+    const { removedIn = '', announced, ...api } = stored;
+    // The gauge is gone after a restart, but the requests that set it still count.
+    if (announced && !announcements.has(name))
+      announcements.set(name, { source, api, removed: parseRelease(removedIn) });
+    return counters.map(({ verb, rises }) => ({ api, verb, rises }));
+  });
+  const since = Math.min(scrape.startedAt, ...servers.map(({ startedAt }) => startedAt));
+  const earlier = servers.length > 1 ? `, and earlier samples of ${servers.length - 1} more` : '';
+  const message =
+    `Counters of one API server process, started ${formatTime(scrape.startedAt)}${earlier}. ` +
+    'They name no caller, and behind a balancer they miss the other servers.';
+  return readingOf(source, message, {
+    traffic: withOpenWatches(source, counted, scrape.samples, scrape.apis),
+    announcements: [...announcements.values()],
+    coverage: [{ source, since, until: scrape.answeredAt, namesCallers: false, seesReads: true }],
+    webhookFailures: webhookCounters
+      .filter(({ rises }) => rises.length > 0)
+      .map(({ webhook, failedOpen, rises }) => ({ source, webhook, failedOpen, rises })),
+  });
+}

@@ -1,0 +1,113 @@
+import { stat } from 'node:fs/promises';
+import { InputError, messageOf } from '../../errors.js';
+import type { TrackedApi } from '../../evidence/calls.js';
+import type { Reading } from '../../evidence/evidence.js';
+import { DAY, formatDuration, formatTime, HOUR } from '../../text/duration.js';
+import { count, listOf } from '../../text/prose.js';
+import { factsOfInsight, factsOfUsages, mergeLogFacts } from '../../usage/call-facts.js';
+import { findLogFiles, oldestFirst, readFileChunks, unzipped, type LogFile } from '../../usage/log-files.js';
+import { LogSummariser, type InputTally, type LogInput, type LogSummary } from '../../usage/log-summary.js';
+import { Tracking } from '../../usage/tracking.js';
+import { readingOf, type Problem } from './reading.js';
+
+const STDIN = '-';
+
+/** An export takes a while to make, and EKS refreshes its insights daily. */
+const OLDEST_LOG = HOUR;
+const OLDEST_INSIGHT = 2 * DAY;
+
+export interface AuditFileOptions {
+  readonly tracked: readonly TrackedApi[];
+  /** Given when a live cluster is judged, which logs that ended long ago cannot speak for. */
+  readonly now?: number;
+  readonly signal?: AbortSignal;
+}
+
+/** Reads logs and exports once. Throws InputError for a path that is missing or has no audit event. */
+export async function readAuditFiles(paths: readonly string[], options: AuditFileOptions): Promise<Reading> {
+  const tracking = new Tracking(options.tracked);
+  const summariser = new LogSummariser(tracking);
+  const found = new Map<string, LogFile[]>();
+  for (const path of paths)
+    found.set(path, path === STDIN ? [{ path, modifiedAt: Infinity, version: '' }] : await find(path));
+
+  const tallies = new Map<string, InputTally>();
+  for (const { path } of oldestFirst([...found.values()].flat())) {
+    tallies.set(path, await summariser.read(await inputOf(path), options.signal));
+  }
+  const anyRecords = [...tallies.values()].some(({ records }) => records > 0);
+  for (const [path, files] of found) {
+    const own = files.flatMap((file) => tallies.get(file.path) ?? []);
+    // A log that has just been rotated is empty.
+    const isBlank = own.every(({ bytes, losses }) => bytes === 0 && losses.length === 0);
+    if (!own.some(({ records }) => records > 0) && !(isBlank && anyRecords)) throw noEventError(path, own);
+  }
+
+  const summary = await summariser.finish(options.signal);
+  const facts = mergeLogFacts([
+    factsOfUsages(summary.usages, summary.coverage),
+    ...summary.insights.map((insight) => factsOfInsight(insight, tracking)),
+  ]);
+  const problems = [...[...tallies.values()].flatMap(lossOf), ...staleness(summary, options.now)];
+  return readingOf('auditLog', describe(summary, [...tallies.values()]), facts, problems);
+}
+
+async function find(path: string): Promise<LogFile[]> {
+  const files = await findLogFiles(path).catch((error: unknown) => {
+    throw new InputError(`cannot read ${path}: ${messageOf(error)}`);
+  });
+  if (files.length === 0) throw new InputError(`${path}: no such file, or no file in it`);
+  return files;
+}
+
+async function inputOf(path: string): Promise<LogInput> {
+  if (path === STDIN) return { name: 'standard input', repeatable: false, open: () => unzipped(process.stdin) };
+  const repeatable = (await stat(path).catch(() => undefined))?.isFile() ?? false;
+  return { name: path, repeatable, open: () => unzipped(readFileChunks(path)) };
+}
+
+function noEventError(path: string, tallies: readonly InputTally[]): InputError {
+  const cause = tallies.flatMap(({ losses }) => losses)[0] ?? 'expected an audit log or a JSON export of one, in UTF-8';
+  return new InputError(`${path === STDIN ? 'standard input' : path} holds no audit event: ${cause}`);
+}
+
+function lossOf({ input, losses }: InputTally): Problem[] {
+  if (losses.length === 0) return [];
+  return [
+    {
+      key: `read ${input.name}`,
+      message: `Calls may be missing from ${input.name}: ${losses.join('; ')}.`,
+      fix: 'Make sure that the file is readable and whole, or export it again.',
+    },
+  ];
+}
+
+function staleness({ coverage, insights }: LogSummary, now: number | undefined): Problem[] {
+  if (now === undefined) return [];
+  const [until, refreshedAt] = [coverage?.until ?? 0, Math.max(0, ...insights.map((insight) => insight.refreshedAt))];
+  if (now - until <= OLDEST_LOG || now - refreshedAt <= OLDEST_INSIGHT) return [];
+  const latest = Math.max(until, refreshedAt);
+  return [
+    {
+      key: 'log ended',
+      message: `The audit log ends at ${formatTime(latest)}, so the calls of the last ${formatDuration(now - latest)} are unknown.`,
+      fix: 'Give --audit-log the current file, or export the log again.',
+    },
+  ];
+}
+
+function describe({ events, insights, coverage }: LogSummary, tallies: readonly InputTally[]): string {
+  const used = tallies.filter(({ records }) => records > 0);
+  const ignored = tallies.filter(({ records, bytes }) => records === 0 && bytes > 0).map(({ input }) => input.name);
+  const unreadable = used.reduce((sum, tally) => sum + tally.unreadable, 0);
+  const read = [events > 0 && count(events, 'event'), insights.length > 0 && count(insights.length, 'EKS insight')];
+  return [
+    `Read ${listOf(read.filter((part) => part !== false))} from ${used.length > 1 ? count(used.length, 'file') : listOf(used.map(({ input }) => input.name))}.`,
+    unreadable > 0 && `${count(unreadable, 'line')} could not be read.`,
+    ignored.length > 0 && `No audit event in ${listOf(ignored, 3)}.`,
+    coverage?.seesReads === false && 'None is of a read, so callers that only get, list or watch cannot be seen.',
+    insights.length > 0 && 'An insight covers only the APIs that it lists, and names user agents but no users.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}

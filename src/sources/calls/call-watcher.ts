@@ -1,0 +1,190 @@
+import PQueue from 'p-queue';
+import type { SourceName } from '../../api/report.js';
+import { InputError, messageOf } from '../../errors.js';
+import type { TrackedApi } from '../../evidence/calls.js';
+import type { Reading } from '../../evidence/evidence.js';
+import type { KubeClient } from '../../kube/client.js';
+import { MINUTE, SECOND } from '../../text/duration.js';
+import type { Batch } from '../../usage/batch.js';
+import { LogFollower, type FileProblem } from '../../usage/follower.js';
+import { Receiver, type ReceiverOptions } from '../../usage/receiver.js';
+import { UsageRecorder } from '../../usage/recorder.js';
+import { UsageStore } from '../../usage/store.js';
+import { Tracking } from '../../usage/tracking.js';
+import { coverageIn, scratchCopy, type Usages } from '../../usage/usages.js';
+import type { SourceContext } from '../context.js';
+import { readApiserverMetrics } from './apiserver-metrics.js';
+import { parsePrometheusUrl } from './prometheus-client.js';
+import { readEnabled, type CallSourceOptions } from './read-calls.js';
+import type { Problem } from './reading.js';
+import { readRecordedCalls, storageProblem } from './recorded-calls.js';
+
+const POLL_INTERVAL = 5 * SECOND;
+const UPKEEP_INTERVAL = MINUTE;
+const IN_MEMORY = 'The ApiUsage CRD is not installed, so calls are kept in memory and a restart forgets them';
+
+export interface CallWatcherOptions extends CallSourceOptions {
+  readonly client: KubeClient;
+  readonly receiver?: ReceiverOptions;
+  readonly log: { info(message: string, fields?: object): void; warn(message: string, fields?: object): void };
+  /** The result is `recorded` (about an old API), `ignored` or `unreadable`. */
+  onEvents(result: string, count: number): void;
+}
+
+const NO_EVENT_YET: Problem = {
+  key: 'no event yet',
+  message: 'No audit event has arrived yet.',
+  fix: "Check that the log reaches the operator, and that the audit policy logs the operator's own requests.",
+};
+
+/** The operator's sources of calls. It follows files and receives events between audits, into ApiUsage objects. */
+export class CallWatcher {
+  readonly #options: CallWatcherOptions;
+  readonly #stopping = new AbortController();
+  readonly #rounds = new PQueue({ concurrency: 1 });
+  readonly #store: UsageStore;
+  readonly #recorder: UsageRecorder;
+  readonly #follower: LogFollower;
+  readonly #warnedAt = new Map<string, number>();
+  #receiver?: Receiver;
+  #tracking?: Tracking;
+  #timer?: NodeJS.Timeout;
+  #leading = false;
+  #tidiedAt = 0;
+
+  constructor(options: CallWatcherOptions) {
+    this.#options = options;
+    this.#store = new UsageStore(options.client, this.#stopping.signal);
+    this.#recorder = new UsageRecorder(this.#store, () => this.#tracking ?? new Tracking([]));
+    this.#follower = new LogFollower(options.auditLogs, this.#recorder, (batch, skipped) =>
+      this.#tally(batch, skipped),
+    );
+  }
+
+  async start(): Promise<void> {
+    const { auditLogs, prometheus, receiver, log } = this.#options;
+    if (auditLogs.includes('-')) throw new InputError('the operator follows files, and cannot read standard input');
+    if (prometheus) parsePrometheusUrl(prometheus.url);
+    if (receiver) {
+      this.#receiver = new Receiver(receiver, {
+        tracking: () => this.#tracking,
+        store: (batch) => this.#recorder.receive(batch).then(() => this.#tally(batch, 0)),
+        warn: (message, error) => this.#warn(message, error),
+      });
+      log.info('Receiving audit events', { host: receiver.host, port: await this.#receiver.listen() });
+    }
+    this.#timer = setInterval(() => {
+      if (this.#rounds.pending === 0) void this.#rounds.add(() => this.#round(false));
+    }, POLL_INTERVAL).unref();
+  }
+
+  /** Until this is first called, no file is followed and the receiver answers 503. */
+  track(apis: readonly TrackedApi[]): void {
+    const tracking = new Tracking(apis);
+    if ([...tracking.apis.keys()].join() !== [...(this.#tracking?.apis.keys() ?? [])].join()) this.#tidiedAt = 0;
+    this.#tracking = tracking;
+  }
+
+  /** Only the leader follows files and stores counter baselines. Every replica receives. */
+  setLeader(leading: boolean): void {
+    if (leading !== this.#leading) this.#tidiedAt = 0;
+    this.#leading = leading;
+  }
+
+  async read(context: SourceContext, disabled: ReadonlySet<SourceName>): Promise<Reading[]> {
+    const catchUp = (): Promise<Problem[]> =>
+      unlessAborted(
+        this.#rounds.add(() => this.#round(true)),
+        context.signal,
+      );
+    // Once for the baselines of the counters, and again for the requests that they have counted since.
+    await catchUp();
+    return readEnabled(context, this.#options, disabled, {
+      apiserverMetrics: () => readApiserverMetrics(context, (task) => this.#withUsages(task)),
+      auditLog: async () => this.#describeLog(context, await catchUp()),
+    });
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#receiver?.close();
+    // Unsaved progress holds no call, so it is not worth a long wait.
+    await unlessAborted(this.#recorder.saveProgress(), AbortSignal.timeout(2 * SECOND)).catch(() => undefined);
+    this.#stopping.abort();
+    await this.#rounds.onIdle();
+  }
+
+  get #readsLogs(): boolean {
+    return this.#options.auditLogs.length > 0 || this.#options.receiver !== undefined;
+  }
+
+  /** Reads what is new in the files, and now and then, or for an audit, does the housekeeping too. Never throws. */
+  async #round(forAudit: boolean): Promise<Problem[]> {
+    const tracking = this.#tracking;
+    if (!tracking || this.#stopping.signal.aborted) return [];
+    const isThorough = forAudit || Date.now() - this.#tidiedAt > UPKEEP_INTERVAL;
+    try {
+      if (isThorough && (forAudit || this.#leading)) await this.#recorder.refresh();
+      if (this.#store.inMemory && this.#tidiedAt === 0) this.#options.log.warn(IN_MEMORY);
+      const follows = this.#leading && this.#options.auditLogs.length > 0;
+      const problems = follows ? await this.#follower.catchUp(tracking, this.#stopping.signal) : [];
+      if (isThorough) {
+        await this.#recorder.saveProgress();
+        if (this.#leading) await this.#recorder.tidy(this.#readsLogs);
+        this.#tidiedAt = Date.now();
+      }
+      return problems.map(fileProblem);
+    } catch (error) {
+      this.#warn('Cannot store calls in ApiUsage objects', error);
+      return [storageProblem(error, 'get, list, create, update and delete')];
+    }
+  }
+
+  /** When baselines cannot be stored, the sample is still judged against the last ones that were. */
+  async #withUsages(task: (usages: Usages) => Promise<Reading>): Promise<Reading> {
+    try {
+      if (this.#leading) return await this.#recorder.exclusively(task);
+    } catch (error) {
+      this.#warn('Cannot store counter baselines in ApiUsage objects', error);
+    }
+    return task(scratchCopy(this.#store.objects));
+  }
+
+  #describeLog(context: SourceContext, problems: readonly Problem[]): Reading {
+    const { objects, inMemory } = this.#store;
+    if (!this.#readsLogs) return readRecordedCalls(objects, context, []);
+    const isWaiting = problems.length === 0 && !coverageIn(objects).auditLog;
+    const reading = readRecordedCalls(objects, context, isWaiting ? [NO_EVENT_YET] : problems);
+    return inMemory ? { ...reading, message: `${reading.message} ${IN_MEMORY}.` } : reading;
+  }
+
+  #tally({ calls, events, unreadable }: Batch, skipped: number): void {
+    const results = { recorded: calls.length, ignored: events - calls.length + skipped, unreadable };
+    for (const [result, count] of Object.entries(results)) if (count > 0) this.#options.onEvents(result, count);
+  }
+
+  /** An outage fails every delivery and every round, and is logged once a minute. */
+  #warn(message: string, error: unknown): void {
+    if (this.#stopping.signal.aborted || Date.now() - (this.#warnedAt.get(message) ?? 0) < MINUTE) return;
+    this.#warnedAt.set(message, Date.now());
+    this.#options.log.warn(message, { error: messageOf(error) });
+  }
+}
+
+function fileProblem({ path, reason }: FileProblem): Problem {
+  return {
+    key: `read ${path}`,
+    message: `Cannot read the audit log ${path}: ${reason}.`,
+    fix: "Check --audit-log, and that the operator's user may read the file and list its folder.",
+  };
+}
+
+/** Stops waiting, while the work goes on. */
+function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

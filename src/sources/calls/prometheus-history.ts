@@ -1,0 +1,119 @@
+import type { Rise } from '../../evidence/calls.js';
+import { InputError } from '../../errors.js';
+import { MINUTE, SECOND } from '../../text/duration.js';
+import { named, quoted, range, type PrometheusClient, type TimedSample } from './prometheus-client.js';
+import { METRICS, type Total } from './server-metrics.js';
+
+// `increase()` misses the first request of a series, which is the only one that a caller at start-up makes. So
+// counters are read as they stand, one server process at a time, within which they never fall.
+
+const STEPS = 168;
+const LONGEST_SCRAPE_INTERVAL = 10 * MINUTE;
+const MOST_PROCESSES = 200;
+
+/** Only kube-apiserver counts requests for namespaces; aggregated API servers have metrics of the same names. */
+export const SERVER_SERIES = `${METRICS.requests}{group="",resource="namespaces"}`;
+
+export interface ServerProcess {
+  /** Label matchers for its scrape target. */
+  readonly target: string;
+  readonly startedAt: number;
+  /** Just before its successor started, or else now. */
+  readonly endedBy: number;
+}
+
+export function targetOf({ labels }: TimedSample): string {
+  return `job=${quoted(labels.job ?? '')},instance=${quoted(labels.instance ?? '')}`;
+}
+
+/** Every API server process that was scraped between two times. */
+export async function findProcesses(client: PrometheusClient, since: number, now: number): Promise<ServerProcess[]> {
+  const servers = await client.at(
+    `max by (job, instance) (last_over_time(${SERVER_SERIES}${range(now - since)}))`,
+    now,
+  );
+  const processes: ServerProcess[] = [];
+  for (const target of servers.map(targetOf)) {
+    for (let endedBy = now; endedBy > since;) {
+      const query = `max(max_over_time(${METRICS.started}{${target}}${range(endedBy - since)}))`;
+      const [latest] = await client.at(query, endedBy);
+      if (!latest && endedBy === now) throw new InputError(`it has no ${METRICS.started} for ${target}`);
+      if (!latest) break;
+      const startedAt = Math.min(Math.round(latest.value * SECOND), endedBy);
+      if (processes.push({ target, startedAt, endedBy }) > MOST_PROCESSES) {
+        throw new InputError(`it holds more than ${MOST_PROCESSES} API server processes; is it that of one cluster?`);
+      }
+      endedBy = startedAt - 1;
+    }
+  }
+  return processes;
+}
+
+/** The counters of one process at each step, oldest first, beginning with where they stood before `since`. */
+export async function readSteps(
+  client: PrometheusClient,
+  { target, startedAt, endedBy }: ServerProcess,
+  apiMatchers: readonly string[],
+  since: number,
+  now: number,
+): Promise<Map<number, TimedSample[]>> {
+  const step = Math.max(SECOND, Math.round((now - since) / STEPS));
+  const first = startedAt < since ? endedBy - Math.ceil((endedBy - since) / step) * step : startedAt;
+  const start = first > startedAt ? first : endedBy - Math.floor((endedBy - startedAt) / step) * step;
+  const firstWindow = Math.min(start - startedAt, Math.max(step, LONGEST_SCRAPE_INTERVAL));
+  const samples = await client.at(counterQuery(target, apiMatchers, firstWindow), start);
+  const rest =
+    start < endedBy ? await client.over(counterQuery(target, apiMatchers, step), start + step, endedBy, step) : [];
+  const steps = new Map<number, TimedSample[]>();
+  for (const sample of [...samples, ...rest].sort((left, right) => left.time - right.time)) {
+    if (!steps.get(sample.time)?.push(sample)) steps.set(sample.time, [sample]);
+  }
+  return steps;
+}
+
+function counterQuery(target: string, apiMatchers: readonly string[], window: number): string {
+  // `max` rather than `sum`, as a pair of Prometheus servers holds each series twice.
+  const latest = (metric: string, matchers: string, labels: string): string =>
+    named(metric, `max by (${labels}) (max_over_time(${metric}{${target},${matchers}}${range(window)}))`);
+  const requestLabels = 'group, version, resource, subresource, scope, component, verb, dry_run, code, system_client';
+  return [
+    // Present whenever the process was scraped, which dates the rise that follows.
+    latest(METRICS.started, '', 'job'),
+    ...apiMatchers.map((matchers) => latest(METRICS.requests, matchers, requestLabels)),
+    latest(METRICS.failedOpen, '', 'name, type'),
+    latest(
+      METRICS.rejections,
+      'error_type="calling_webhook_error"',
+      'name, type, operation, error_type, rejection_code',
+    ),
+  ].join(' or ');
+}
+
+/** Gathers the rises of counters over the steps of one process after another. */
+export class RiseCollector<Subject> {
+  readonly #totalsOf: (samples: readonly TimedSample[]) => Map<string, Total<Subject>>;
+  readonly #found = new Map<string, { subject: Subject; rises: Rise[] }>();
+
+  constructor(totalsOf: (samples: readonly TimedSample[]) => Map<string, Total<Subject>>) {
+    this.#totalsOf = totalsOf;
+  }
+
+  add({ startedAt }: ServerProcess, steps: ReadonlyMap<number, readonly TimedSample[]>): void {
+    const baselines = new Map<string, number>();
+    let after = startedAt;
+    for (const [by, samples] of steps) {
+      for (const [key, total] of this.#totalsOf(samples)) {
+        const count = total.value - (baselines.get(key) ?? 0);
+        if (count <= 0) continue;
+        baselines.set(key, total.value);
+        const rise = { after, by, count };
+        if (!this.#found.get(key)?.rises.push(rise)) this.#found.set(key, { subject: total, rises: [rise] });
+      }
+      after = by;
+    }
+  }
+
+  get found(): { subject: Subject; rises: Rise[] }[] {
+    return [...this.#found.values()];
+  }
+}

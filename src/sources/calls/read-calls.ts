@@ -1,0 +1,82 @@
+import { GROUP } from '../../api/crd.js';
+import type { SourceName } from '../../api/report.js';
+import { USAGE_RESOURCE, type ApiUsage } from '../../api/usage.js';
+import { apiName } from '../../catalog/api-id.js';
+import type { Reading } from '../../evidence/evidence.js';
+import { mergeLogFacts } from '../../usage/call-facts.js';
+import { UsageStore } from '../../usage/store.js';
+import { scratchCopy } from '../../usage/usages.js';
+import type { SourceContext } from '../context.js';
+import { readApiserverMetrics } from './apiserver-metrics.js';
+import { readAuditFiles } from './audit-files.js';
+import { parsePrometheusUrl, type PrometheusOptions } from './prometheus-client.js';
+import { readPrometheus } from './prometheus.js';
+import { readingOf, type Problem } from './reading.js';
+import { readRecordedCalls, SILENT_LOG, storageProblem } from './recorded-calls.js';
+import { readRequestCounts } from './request-counts.js';
+
+export interface CallSourceOptions {
+  readonly auditLogs: readonly string[];
+  readonly prometheus?: PrometheusOptions;
+}
+
+export type CallReaders = Record<'apiserverMetrics' | 'auditLog', () => Promise<Reading>>;
+
+interface Recorded {
+  readonly objects: ReadonlyMap<string, ApiUsage>;
+  readonly problems: readonly Problem[];
+}
+
+/** Reads every source of calls once, with whatever an operator has recorded. It writes nothing. */
+export async function readCalls(
+  context: SourceContext,
+  options: CallSourceOptions,
+  disabled: ReadonlySet<SourceName>,
+): Promise<Reading[]> {
+  if (options.prometheus) parsePrometheusUrl(options.prometheus.url);
+  const recorded = await loadRecorded(context);
+  return readEnabled(context, options, disabled, {
+    apiserverMetrics: () => readApiserverMetrics(context, (task) => task(scratchCopy(recorded.objects))),
+    auditLog: () => readAuditLog(context, options.auditLogs, recorded),
+  });
+}
+
+/** Counters come before logs, so that a log can account for every request that they show. */
+export async function readEnabled(
+  context: SourceContext,
+  { prometheus }: CallSourceOptions,
+  disabled: ReadonlySet<SourceName>,
+  readers: CallReaders,
+): Promise<Reading[]> {
+  const run = async (source: SourceName, read: () => Promise<Reading>): Promise<Reading[]> =>
+    disabled.has(source) ? [] : [await read()];
+  const [metrics, history, counts] = await Promise.all([
+    run('apiserverMetrics', readers.apiserverMetrics),
+    run('prometheus', () => readPrometheus(context, prometheus)),
+    run('apiRequestCounts', () => readRequestCounts(context)),
+  ]);
+  return [...metrics, ...(await run('auditLog', readers.auditLog)), ...counts, ...history];
+}
+
+async function loadRecorded({ client, cluster, signal }: SourceContext): Promise<Recorded> {
+  const store = new UsageStore(client, signal);
+  try {
+    if (cluster.served.has(apiName({ group: GROUP, version: 'v1', resource: USAGE_RESOURCE.plural }))) {
+      await store.refresh();
+    }
+    return { objects: store.objects, problems: [] };
+  } catch (error) {
+    signal.throwIfAborted();
+    return { objects: new Map(), problems: [storageProblem(error, 'get and list')] };
+  }
+}
+
+async function readAuditLog(context: SourceContext, paths: readonly string[], recorded: Recorded): Promise<Reading> {
+  const stored = readRecordedCalls(recorded.objects, context, recorded.problems);
+  if (paths.length === 0) return stored;
+  const files = await readAuditFiles(paths, { ...context, now: Date.now() });
+  // The files answer for the present, and have a gap of their own if they cannot.
+  const gaps = [...(files.facts.gaps ?? []), ...(stored.facts.gaps ?? []).filter(({ key }) => key !== SILENT_LOG)];
+  const message = stored.state === 'Absent' ? files.message : `${files.message} ${stored.message}`;
+  return readingOf('auditLog', message, mergeLogFacts([files.facts, stored.facts]), gaps);
+}

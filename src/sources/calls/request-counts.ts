@@ -1,0 +1,140 @@
+import { z } from 'zod';
+import { apiName, type ApiId } from '../../catalog/api-id.js';
+import { parseRelease } from '../../catalog/release.js';
+import { InputError, messageOf, validate } from '../../errors.js';
+import { isOwnCall, type Announcement, type CallRecord } from '../../evidence/calls.js';
+import type { Reading } from '../../evidence/evidence.js';
+import { hasStatus } from '../../kube/api-error.js';
+import { listPages } from '../../kube/list.js';
+import { DAY, HOUR } from '../../text/duration.js';
+import { count } from '../../text/prose.js';
+import { callerKey, OTHER, type CallerName } from '../../usage/caller.js';
+import type { SourceContext } from '../context.js';
+import { absentReading, readingOf, type Problem } from './reading.js';
+
+const source = 'apiRequestCounts';
+const API: ApiId = { group: 'apiserver.openshift.io', version: 'v1', resource: 'apirequestcounts' };
+// On a large cluster each object is hundreds of kilobytes.
+const PAGE_SIZE = 20;
+
+const listOrNull = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
+  z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+const requestCount = z.number().default(0);
+
+const userSchema = z.object({
+  username: z.string().default(''),
+  userAgent: z.string().default(''),
+  requestCount,
+  byVerb: listOrNull(z.object({ verb: z.string().default(''), requestCount })),
+});
+const bucketSchema = z.object({ requestCount, byNode: listOrNull(z.object({ byUser: listOrNull(userSchema) })) });
+const bucketsSchema = z.object({ currentHour: bucketSchema.nullish(), last24h: listOrNull(bucketSchema.nullable()) });
+const objectSchema = z.object({
+  metadata: z.object({ name: z.string(), creationTimestamp: z.string() }),
+  status: z.looseObject({ removedInRelease: z.string().optional() }).optional(),
+});
+
+type Bucket = z.infer<typeof bucketSchema>;
+
+/** OpenShift's own record of who called each API in the last day. */
+export async function readRequestCounts({ client, cluster, tracked, signal }: SourceContext): Promise<Reading> {
+  if (!cluster.served.has(apiName(API))) return absentReading(source, 'Only OpenShift has APIRequestCounts.');
+  const now = Date.now();
+  const names = new Set(tracked.map(apiName));
+  const [calls, announcements]: [CallRecord[], Announcement[]] = [[], []];
+  let [objects, oldest] = [0, now];
+  try {
+    const path = `/apis/${API.group}/${API.version}/${API.resource}`;
+    for await (const { items } of listPages(client, { path, signal }, PAGE_SIZE)) {
+      for (const item of items) {
+        const { metadata, status = {} } = validate(objectSchema, item, 'an APIRequestCount');
+        objects++;
+        oldest = Math.min(oldest, Date.parse(metadata.creationTimestamp));
+        const [resource = '', version = '', ...group] = metadata.name.split('.');
+        const api = { group: group.join('.'), version, resource };
+        const removed = parseRelease(status.removedInRelease ?? '');
+        if (removed !== undefined) announcements.push({ source, api, removed });
+        else if (!names.has(metadata.name)) continue;
+        const buckets = validate(bucketsSchema, status, `APIRequestCount ${metadata.name}`);
+        calls.push(...recordsOf(api, datedBuckets(buckets, now), now));
+      }
+    }
+    if (objects === 0) throw new InputError('there are none, so nothing is counting requests');
+  } catch (error) {
+    signal.throwIfAborted();
+    const problem = problemOf(error);
+    return readingOf(source, problem.message, { calls, announcements }, [problem]);
+  }
+  // The slot of the coming hour is blanked in advance.
+  const since = Math.max(oldest, startOfHour(now) - 22 * HOUR);
+  const coverage = [{ source, since, until: now, namesCallers: true, seesReads: true } as const];
+  const message = `Read ${count(objects, 'APIRequestCount')}. They cover one day, lag by minutes, and name only each hour's busiest callers.`;
+  return readingOf(source, message, { calls, announcements, coverage });
+}
+
+function problemOf(error: unknown): Problem {
+  return {
+    key: `list ${API.resource}.${API.group}`,
+    message: `Cannot read APIRequestCounts: ${messageOf(error)}`,
+    fix: hasStatus(error, 403)
+      ? `Grant the permission to list ${API.resource}.${API.group}.`
+      : 'Check that `oc get apirequestcounts` lists them.',
+  };
+}
+
+/** `last24h` is indexed by hour of day, and `currentHour` repeats one of its entries. */
+function datedBuckets({ currentHour, last24h }: z.infer<typeof bucketsSchema>, now: number): Map<number, Bucket> {
+  const dated = new Map<number, Bucket>();
+  for (const [hourOfDay, bucket] of last24h.slice(0, 24).entries()) {
+    const today = now - (now % DAY) + hourOfDay * HOUR;
+    if (bucket?.requestCount) dated.set(today > now ? today - DAY : today, bucket);
+  }
+  if (dated.size === 0 && currentHour) dated.set(startOfHour(now), currentHour);
+  return new Map([...dated].sort(([left], [right]) => left - right));
+}
+
+function recordsOf(api: ApiId, buckets: ReadonlyMap<number, Bucket>, now: number): CallRecord[] {
+  const callers = new Map<string, { name: CallerName; verbs: Set<string>; hours: Map<number, number> }>();
+  const add = (name: CallerName, verbs: readonly string[], hour: number, requests: number): void => {
+    if (requests <= 0) return;
+    const { hours, verbs: known } = callers.get(callerKey(name)) ?? { hours: new Map<number, number>(), verbs: [] };
+    hours.set(hour, (hours.get(hour) ?? 0) + requests);
+    callers.set(callerKey(name), { name, verbs: new Set([...known, ...verbs]), hours });
+  };
+  for (const [hour, bucket] of buckets) {
+    const users = bucket.byNode.flatMap(({ byUser }) => byUser);
+    for (const { username, userAgent, requestCount: requests, byVerb } of users) {
+      const own = byVerb.filter(({ verb }) => isOwnCall(userAgent, verb));
+      const verbs = byVerb.filter((entry) => !own.includes(entry)).map(({ verb }) => verb);
+      add({ username, userAgent }, verbs, hour, requests - sum(own));
+    }
+    add({ username: OTHER, userAgent: OTHER }, [], hour, bucket.requestCount - sum(users));
+  }
+  return [...callers.values()].map(({ name, verbs, hours }) => {
+    const starts = [...hours.keys()];
+    return {
+      source,
+      api,
+      ...name,
+      pods: [],
+      verbs: [...verbs].sort(),
+      hours,
+      firstSeen: Math.min(...starts),
+      lastSeen: Math.min(now, Math.max(...starts) + HOUR - 1),
+      longestGap: Math.max(0, ...starts.slice(1).map((start, index) => start - (starts[index] ?? start))),
+      onlyDenied: false,
+      scopes: [],
+    };
+  });
+}
+
+function sum(entries: readonly { requestCount: number }[]): number {
+  return entries.reduce((total, entry) => total + entry.requestCount, 0);
+}
+
+function startOfHour(time: number): number {
+  return time - (time % HOUR);
+}

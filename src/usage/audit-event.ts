@@ -1,0 +1,47 @@
+import type { ApiId } from '../catalog/api-id.js';
+import type { Release } from '../catalog/release.js';
+
+/** One stage of one request, whatever format it came in. Times are epoch milliseconds. */
+export interface AuditEvent {
+  /** The same for every stage of a request, and for no other request. */
+  readonly identity: string;
+  readonly stage: 'received' | 'started' | 'ended';
+  readonly receivedAt: number;
+  readonly stageAt: number;
+  readonly verb: string;
+  /** Missing for discovery and for other paths that are no resource. */
+  readonly target?: Target;
+  readonly username: string;
+  readonly impersonatedUser?: string;
+  readonly userAgent: string;
+  readonly pod?: string;
+  /** The HTTP status, once there is one. */
+  readonly code?: number;
+  /** How long the client asked the server to keep a watch open. */
+  readonly timeoutSeconds?: number;
+  readonly deprecated?: boolean;
+  readonly removed?: Release;
+  /** Admission webhooks that failed and let the request through. */
+  readonly failedOpen?: readonly string[];
+}
+
+export interface Target extends ApiId {
+  /** Empty for a cluster-wide request. */
+  readonly namespace: string;
+}
+
+/** The latest moment at which an event shows its caller at work: a watch is a call for as long as it is open. */
+export function activeUntil({
+  verb,
+  receivedAt,
+  stageAt,
+}: Pick<AuditEvent, 'verb' | 'receivedAt' | 'stageAt'>): number {
+  return verb === 'watch' ? Math.max(receivedAt, stageAt) : receivedAt;
+}
+
+const RESOURCE_PATH = /^\/(?:api|apis\/([^/?]+))\/([^/?]+)\/(?:watch\/)?(?:namespaces\/([^/?]+)\/)?([^/?]+)/;
+
+export function targetOfPath(path: string): Target | undefined {
+  const [, group = '', version, namespace = '', resource] = RESOURCE_PATH.exec(path) ?? [];
+  return version === undefined || resource === undefined ? undefined : { group, version, resource, namespace };
+}

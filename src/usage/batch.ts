@@ -1,0 +1,77 @@
+import { apiName } from '../catalog/api-id.js';
+import { accessOf, isOwnCall } from '../evidence/calls.js';
+import type { AuditEvent, Target } from './audit-event.js';
+import type { Insight } from './formats/eks-insight.js';
+import { readRecord } from './formats/read-record.js';
+import { ReplacementCalls } from './replacement-calls.js';
+import type { Tracking } from './tracking.js';
+
+/** An event about an old API, with the offset at which it ends in its input. */
+export interface Call extends AuditEvent {
+  readonly target: Target;
+  readonly end: number;
+}
+
+const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]+(?:(?:\.|-+)[a-z0-9]+)*$/;
+
+/** What a run of records holds that is worth keeping. */
+export class Batch {
+  readonly calls: Call[] = [];
+  readonly failedOpen: AuditEvent[] = [];
+  readonly insights: Insight[] = [];
+  readonly replacements = new ReplacementCalls();
+  events = 0;
+  unreadable = 0;
+  /** Unreadable records that name a tracked API. */
+  lost = 0;
+  since = Infinity;
+  until = -Infinity;
+  seesReads = false;
+  readonly #tracking: Tracking;
+
+  constructor(tracking: Tracking) {
+    this.#tracking = tracking;
+  }
+
+  /** Takes one record, and returns it if it is an audit event. */
+  add(text: string, end: number): AuditEvent | undefined {
+    const content = readRecord(text);
+    if (content === 'unrelated') return undefined;
+    if (content === 'unreadable') {
+      this.unreadable++;
+      if (this.#tracking.isMentionedIn(text)) this.lost++;
+    } else if ('apis' in content) {
+      if (content.apis.length > 0) this.insights.push(content);
+    } else {
+      this.#addEvent(content, end);
+      return content;
+    }
+    return undefined;
+  }
+
+  /** Takes a record a second time, which counts nothing again. */
+  addIfReplacement(text: string): void {
+    const content = readRecord(text);
+    if (typeof content !== 'string' && 'identity' in content) this.#addReplacement(content);
+  }
+
+  #addReplacement(event: AuditEvent): void {
+    const { target } = event;
+    if (target && this.#tracking.successors.has(apiName(target))) this.replacements.add(event, target);
+  }
+
+  #addEvent(event: AuditEvent, end: number): void {
+    this.events++;
+    this.since = Math.min(this.since, event.stageAt);
+    this.until = Math.max(this.until, event.stageAt);
+    this.seesReads ||= accessOf(event.verb) === 'read';
+    if (event.failedOpen?.length) this.failedOpen.push(event);
+    const { target } = event;
+    if (!target || isOwnCall(event.userAgent, event.verb)) return;
+    const name = apiName(target);
+    this.#addReplacement(event);
+    if (this.#tracking.apis.has(name) || (event.deprecated && OBJECT_NAME.test(name))) {
+      this.calls.push({ ...event, target, end });
+    }
+  }
+}

@@ -1,0 +1,25 @@
+import type { LogCoverage } from '../api/usage.js';
+import type { AuditEvent } from './audit-event.js';
+import { withRise } from './counters.js';
+import { requestHash, type SeenRequests } from './seen-requests.js';
+
+const MOST_WEBHOOKS = 50;
+
+/** Counts the requests that admission webhooks let through unchecked, each once. */
+export function noteFailedOpen(
+  known: LogCoverage['failedOpen'],
+  events: readonly AuditEvent[],
+  seen: SeenRequests,
+): void {
+  for (const { identity, failedOpen, receivedAt } of events) {
+    const request = requestHash(identity);
+    if (seen.has(request)) continue;
+    seen.add(request);
+    for (const name of new Set(failedOpen)) {
+      const webhook = known.length < MOST_WEBHOOKS || known.some((entry) => entry.webhook === name) ? name : 'other';
+      let entry = known.find((candidate) => candidate.webhook === webhook);
+      if (!entry) known.push((entry = { webhook, rises: [] }));
+      entry.rises = withRise(entry.rises, { after: receivedAt - 1, by: receivedAt, count: 1 });
+    }
+  }
+}

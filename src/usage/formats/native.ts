@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { parseRelease } from '../../catalog/release.js';
+import { targetOfPath, type AuditEvent, type Target } from '../audit-event.js';
+
+const optionalText = z.string().nullish();
+
+const eventSchema = z.object({
+  auditID: z.string(),
+  stage: optionalText,
+  verb: z.string(),
+  requestURI: optionalText,
+  requestReceivedTimestamp: optionalText,
+  stageTimestamp: optionalText,
+  // The only time that audit.k8s.io/v1beta1 had at first.
+  timestamp: z.unknown().optional(),
+  user: z
+    .object({
+      username: optionalText,
+      extra: z.object({ 'authentication.kubernetes.io/pod-name': z.array(z.string()).nullish() }).nullish(),
+    })
+    .nullish(),
+  impersonatedUser: z.object({ username: optionalText }).nullish(),
+  userAgent: optionalText,
+  objectRef: z
+    .object({ apiGroup: optionalText, apiVersion: optionalText, resource: optionalText, namespace: optionalText })
+    .nullish(),
+  responseStatus: z.object({ code: z.number().nullish() }).nullish(),
+  annotations: z.record(z.string(), z.unknown()).nullish(),
+});
+
+const STAGES = new Map<unknown, AuditEvent['stage']>([
+  ['RequestReceived', 'received'],
+  ['ResponseStarted', 'started'],
+]);
+
+const LONGEST_NAME = 256;
+
+/** Reads an audit.k8s.io Event. The other formats are rewritten as one first. */
+export function readNativeEvent(value: unknown): AuditEvent | undefined {
+  const event = eventSchema.safeParse(value).data;
+  if (!event) return undefined;
+  const received = event.requestReceivedTimestamp ?? event.timestamp;
+  const receivedAt = parseTime(received);
+  if (receivedAt === undefined || !/^[a-z]{1,32}$/.test(event.verb)) return undefined;
+  const uri = event.requestURI ?? '';
+  const microseconds = /\.\d{3}(\d{1,3})/.exec(String(received))?.[1] ?? '';
+  const timeoutSeconds = /[?&]timeoutSeconds=([1-9]\d{0,8})/.exec(uri)?.[1];
+  return {
+    // A client can choose its audit ID, but not the microsecond at which its request arrives.
+    identity: `${event.auditID} ${receivedAt} ${microseconds.padEnd(3, '0')}`,
+    stage: STAGES.get(event.stage) ?? 'ended',
+    receivedAt,
+    stageAt: parseTime(event.stageTimestamp) ?? receivedAt,
+    verb: event.verb,
+    target: targetOf(event.objectRef, uri),
+    username: clip(event.user?.username) ?? 'system:unauthenticated',
+    impersonatedUser: clip(event.impersonatedUser?.username),
+    userAgent: clip(event.userAgent) ?? '',
+    pod: clip(event.user?.extra?.['authentication.kubernetes.io/pod-name']?.[0]),
+    code: event.responseStatus?.code ?? undefined,
+    timeoutSeconds: timeoutSeconds === undefined ? undefined : Number(timeoutSeconds),
+    ...readAnnotations(event.annotations ?? {}),
+  };
+}
+
+/** An RFC 3339 time. One with no zone is UTC, as every cloud's exports are. */
+export function parseTime(text: unknown): number | undefined {
+  if (typeof text !== 'string' || !/^2\d{3}-\d\d-\d\d[T ]\d\d:/.test(text)) return undefined;
+  const time = Date.parse(/(Z|[+-]\d\d:?\d\d)$/i.test(text) ? text : `${text}Z`);
+  return Number.isNaN(time) ? undefined : time;
+}
+
+function clip(text: string | null | undefined): string | undefined {
+  return text ? text.slice(0, LONGEST_NAME) : undefined;
+}
+
+function targetOf(reference: z.infer<typeof eventSchema>['objectRef'], uri: string): Target | undefined {
+  // The path comes first: for a subresource such as `scale`, the reference can take its group from the body.
+  const target = targetOfPath(uri);
+  if (target) return { ...target, namespace: clip(target.namespace) ?? '' };
+  if (!reference?.resource || !reference.apiVersion) return undefined;
+  const { apiGroup, apiVersion: version, resource, namespace } = reference;
+  return { group: apiGroup ?? '', version, resource, namespace: clip(namespace) ?? '' };
+}
+
+function readAnnotations(
+  annotations: Record<string, unknown>,
+): Pick<AuditEvent, 'deprecated' | 'removed' | 'failedOpen'> {
+  const removed = annotations['k8s.io/removed-release'];
+  const failedOpen = Object.keys(annotations)
+    .filter((key) => key.startsWith('failed-open.'))
+    .map((key) => annotations[key])
+    .filter((webhook) => typeof webhook === 'string')
+    .map((webhook) => webhook.slice(0, LONGEST_NAME));
+  return {
+    deprecated: annotations['k8s.io/deprecated'] === 'true',
+    removed: typeof removed === 'string' ? parseRelease(removed) : undefined,
+    failedOpen,
+  };
+}

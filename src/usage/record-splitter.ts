@@ -1,0 +1,165 @@
+export const LARGEST_RECORD = 16 * 1024 * 1024;
+
+export interface RecordSink {
+  /** Passes over whole lines that cannot matter, and returns where they end. The text has a character a byte. */
+  skip?(text: string, start: number): number;
+  /** A JSON object or string, or else a line of text. `end` is the offset in the input of the byte after it. */
+  record(text: string, end: number): void;
+  /** Part of the input is missing, and there is no telling what it held. */
+  loss(reason: string): void;
+}
+
+// Small enough for the processor's cache, and for V8 to allocate cheaply.
+const SLICE = 96 * 1024;
+
+// NUL is what truncating a file under its writer leaves, and the three high bytes are a byte-order mark.
+const FILLER = /[\s\0,:\xef\xbb\xbf]*/y;
+const SCALAR = /(?:true|false|null|-?\d[\d.eE+-]{0,40})(?=[ \t]{0,40}(?:[,\]}]|\r?\n\s{0,200}[\]}]))/y;
+const LINE_PREFIX = /[^\n{]{1,512}(?=\{")/y;
+const ENVELOPE_KEY = /"(?:items|events|logEvents|results|records|entries|resourceLogs|scopeLogs|logRecords)"\s*:\s*$/;
+const CONTINUES_RECORD = /[\s"}\]]/;
+
+const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');
+const INCOMPLETE = -1;
+
+/**
+ * Cuts a stream into records without holding more than one: JSON lines with or without a prefix, indented objects,
+ * and the members of arrays and of envelopes such as EventList. A broken record costs no more than its own line.
+ */
+export class RecordSplitter {
+  readonly #sink: RecordSink;
+  #text = '';
+  #offset: number;
+  /** Arrays and envelopes entered and not yet left. */
+  #open = 0;
+  #retryAtLength = 0;
+  #discardingLine = false;
+
+  constructor(sink: RecordSink, offset = 0) {
+    this.#sink = sink;
+    this.#offset = offset;
+  }
+
+  /** Everything before this offset has been dealt with, and reading can be resumed from it. */
+  get offset(): number {
+    return this.#offset;
+  }
+
+  push(chunk: Buffer): void {
+    for (let start = 0; start < chunk.length; start += SLICE) {
+      // Latin-1 keeps offsets in bytes and costs only a copy. Records are decoded properly once cut out.
+      this.#text += chunk.toString('latin1', start, start + SLICE);
+      if (this.#text.length >= this.#retryAtLength) this.flush();
+    }
+  }
+
+  /** Hands over every whole record, and keeps a half-written one for later. */
+  flush(): void {
+    const text = this.#text;
+    let at = this.#discardingLine ? this.#discardLine(text) : 0;
+    while (at < text.length) {
+      const next = this.#step(text, at);
+      if (next === INCOMPLETE) break;
+      at = next;
+    }
+    if (text.length - at > LARGEST_RECORD) {
+      this.#sink.loss('a record is larger than the limit of 16 MiB');
+      this.#discardingLine = true;
+      at = text.length;
+    }
+    this.#offset += at;
+    this.#text = text.slice(at);
+    // Waiting for twice as much keeps the work on a long record linear.
+    this.#retryAtLength = Math.min(2 * this.#text.length, LARGEST_RECORD);
+  }
+
+  end(): void {
+    this.flush();
+    if (this.#open > 0) this.#sink.loss('it ends in the middle of an array');
+    if (this.#text !== '') this.#emit(this.#text, 0, this.#text.length);
+  }
+
+  #discardLine(text: string): number {
+    const end = text.indexOf('\n');
+    this.#discardingLine = end < 0;
+    return end < 0 ? text.length : end;
+  }
+
+  #step(text: string, at: number): number {
+    switch (text.charCodeAt(at)) {
+      case OPEN_BRACE: {
+        const skipped = this.#sink.skip?.(text, at) ?? at;
+        return skipped > at ? skipped : this.#object(text, at);
+      }
+      case OPEN_BRACKET:
+        this.#open++;
+        return at + 1;
+      case CLOSE_BRACE:
+      case CLOSE_BRACKET:
+        this.#open = Math.max(0, this.#open - 1);
+        return at + 1;
+      case QUOTE: {
+        const end = endOfString(text, at);
+        if (end === INCOMPLETE) return INCOMPLETE;
+        if (text.charCodeAt(end) === NEWLINE || text.charCodeAt(at + 1) === OPEN_BRACE) this.#emit(text, at, end + 1);
+        return end + 1;
+      }
+      default:
+        return matchEnd(FILLER, text, at) ?? matchEnd(SCALAR, text, at) ?? this.#line(text, at);
+    }
+  }
+
+  #line(text: string, start: number): number {
+    const end = text.indexOf('\n', start);
+    // What looks like a line of text at the end of a chunk may yet turn out to be a prefix or a scalar.
+    if (end < 0 || (this.#open > 0 && text.slice(end, end + 200).trim() === '')) {
+      return matchEnd(LINE_PREFIX, text, start) ?? INCOMPLETE;
+    }
+    const isLegacy = text.slice(start, end).includes(' AUDIT: id="');
+    return (isLegacy ? undefined : matchEnd(LINE_PREFIX, text, start)) ?? this.#emit(text, start, end);
+  }
+
+  #object(text: string, start: number): number {
+    let depth = 0;
+    for (let at = start; at < text.length; at++) {
+      const character = text.charCodeAt(at);
+      if (character === QUOTE) {
+        at = endOfString(text, at);
+        if (at === INCOMPLETE) break;
+        if (text.charCodeAt(at) === NEWLINE) return this.#emit(text, start, at);
+      } else if (character === OPEN_BRACE) {
+        depth++;
+      } else if (character === CLOSE_BRACE) {
+        if (--depth === 0) return this.#emit(text, start, at + 1);
+      } else if (character === OPEN_BRACKET) {
+        if (depth > 1 || !ENVELOPE_KEY.test(text.slice(Math.max(start, at - 64), at))) continue;
+        this.#open += 2;
+        return at + 1;
+      } else if (character === NEWLINE && at + 1 < text.length && !CONTINUES_RECORD.test(text.charAt(at + 1))) {
+        // Only the next record starts at the margin, so this one was cut short.
+        return this.#emit(text, start, at);
+      }
+    }
+    return INCOMPLETE;
+  }
+
+  #emit(text: string, start: number, end: number): number {
+    this.#sink.record(Buffer.from(text.slice(start, end), 'latin1').toString(), this.#offset + end);
+    return end;
+  }
+}
+
+/** The index of the quote that closes a string, or of the line break that cuts it short. */
+function endOfString(text: string, start: number): number {
+  for (let at = start + 1; at < text.length; at++) {
+    const character = text.charCodeAt(at);
+    if (character === QUOTE || character === NEWLINE) return at;
+    if (character === BACKSLASH && text.charCodeAt(at + 1) !== NEWLINE) at++;
+  }
+  return INCOMPLETE;
+}
+
+function matchEnd(pattern: RegExp, text: string, start: number): number | undefined {
+  pattern.lastIndex = start;
+  return pattern.test(text) && pattern.lastIndex > start ? pattern.lastIndex : undefined;
+}
