@@ -4,10 +4,13 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../errors.js';
 import { printable } from '../text/escape.js';
 import { VERSION } from '../version.js';
+import { checkCommand } from './check.js';
 import { explainCommand } from './explain.js';
+import { fixCommand } from './fix.js';
 import { EXIT_CODES } from './report-options.js';
+import { usageCommand } from './usage.js';
 
-const COMMANDS = [explainCommand()];
+const COMMANDS = [usageCommand(), checkCommand(), fixCommand(), explainCommand()];
 
 const program = new Command(basename(process.argv[1] ?? '').startsWith('kubectl-') ? 'kubectl apiaudit' : 'apiaudit')
   .description('Will this cluster survive the upgrade, what breaks, who owns it, and has the fix worked?')

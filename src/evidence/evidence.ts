@@ -60,6 +60,10 @@ export function emptyFacts(): Facts {
     platformGates: [],
     helmReleases: [],
     manifests: [],
+    manifestProblems: [],
+    bundles: [],
+    sourceUses: [],
+    oldTooling: [],
   };
 }
 

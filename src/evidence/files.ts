@@ -1,11 +1,47 @@
+import type { Location } from '../api/report.js';
 import type { Subject } from './subject.js';
 
-/** A document in a file. */
+/** An object in a file. */
 export interface Manifest {
   readonly subject: Subject;
   readonly apiVersion: string;
 }
 
+/** Something that an API server would reject, located at the field in question. */
+export interface ManifestProblem {
+  readonly subject: Subject;
+  readonly description: string;
+}
+
+/** A ClusterServiceVersion, with the manifests in its folder. */
+export interface Bundle {
+  readonly subject: Subject;
+  /** Of those manifests, and of the CSV's `nativeAPIs`. */
+  readonly kinds: readonly { readonly apiVersion: string; readonly kind: string }[];
+  /** `com.redhat.openshift.versions`, as written. */
+  readonly range?: { readonly text: string; readonly location: Location };
+}
+
+/** A place in Go source that names an API version. */
+export interface SourceUse {
+  readonly location: Location;
+  readonly via: 'import' | 'call' | 'literal' | 'marker';
+  /** Go names a group by its first label: `rbac` for rbac.authorization.k8s.io. */
+  readonly groupLabel: string;
+  readonly version: string;
+  /** The identifiers or resources that it is used with, in lower case. They narrow it down to kinds. */
+  readonly names: readonly string[];
+}
+
+/** Go tooling from before admission webhooks reached v1. */
+export type OldTooling = { readonly location: Location } & (
+  { readonly what: 'controllerRuntime'; readonly version: string } | { readonly what: 'webhookMarker' }
+);
+
 export interface FileFacts {
   readonly manifests: Manifest[];
+  readonly manifestProblems: ManifestProblem[];
+  readonly bundles: Bundle[];
+  readonly sourceUses: SourceUse[];
+  readonly oldTooling: OldTooling[];
 }

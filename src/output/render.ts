@@ -9,6 +9,7 @@ const RENDERERS = {
   table: async () => (await import('./table.js')).renderTable,
   json: () => Promise.resolve(renderJson),
   yaml: async () => (await import('./yaml.js')).renderYaml,
+  sarif: async () => (await import('./sarif.js')).renderSarif,
 } satisfies Record<string, () => Promise<Renderer>>;
 
 export type Format = keyof typeof RENDERERS;

@@ -5,12 +5,16 @@ import { crdLegacySchema } from './crd-legacy-schema.js';
 import { crdStoredVersion } from './crd-stored-version.js';
 import { deprecatedApiCall } from './deprecated-api-call.js';
 import { deprecatedApiHelm } from './deprecated-api-helm.js';
+import { deprecatedApiManifest } from './deprecated-api-manifest.js';
 import { deprecatedApiObject } from './deprecated-api-object.js';
 import { deprecatedApiReference } from './deprecated-api-reference.js';
+import { deprecatedApiSource } from './deprecated-api-source.js';
 import { deprecatedField } from './deprecated-field.js';
 import { drainBlocked } from './drain-blocked.js';
+import { invalidManifest } from './invalid-manifest.js';
 import { nodeRuntime } from './node-runtime.js';
 import { nodeVersionSkew } from './node-version-skew.js';
+import { olmBundleRange } from './olm-bundle-range.js';
 import { olmMaxVersion } from './olm-max-version.js';
 import { platformUpgradeGate } from './platform-upgrade-gate.js';
 import { removedKindObject } from './removed-kind-object.js';
@@ -27,6 +31,9 @@ export const RULES: readonly Rule[] = [
   removedKindObject,
   deprecatedApiHelm,
   deprecatedApiReference,
+  deprecatedApiManifest,
+  deprecatedApiSource,
+  invalidManifest,
   admissionRuleRemovedVersion,
   webhookLegacyConfig,
   webhookFailing,
@@ -34,6 +41,7 @@ export const RULES: readonly Rule[] = [
   crdApprovalMissing,
   crdStoredVersion,
   olmMaxVersion,
+  olmBundleRange,
   platformUpgradeGate,
   nodeVersionSkew,
   nodeRuntime,

@@ -1,0 +1,76 @@
+import { isAbsolute, relative, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Finding, Location, Report, Severity } from '../api/report.js';
+import { RULES } from '../rules/index.js';
+import { VERSION } from '../version.js';
+import { describeSubject } from './entries.js';
+import { renderJson } from './render.js';
+
+const LEVELS: Record<Severity, string> = { Blocker: 'error', Warning: 'warning', Info: 'note' };
+
+/** SARIF 2.1.0, as code scanning services read it. */
+export function renderSarif(report: Report): string {
+  const rules = RULES.filter(({ name }) => report.findings.some(({ rule }) => rule === name));
+  const failures = report.sources.filter(({ state }) => state === 'Failed');
+  const driver = {
+    name: 'apiaudit',
+    version: VERSION,
+    rules: rules.map(({ name, finds, why, fix }) => ({
+      id: name,
+      shortDescription: { text: finds },
+      fullDescription: { text: why },
+      help: { text: fix },
+    })),
+  };
+  const invocation = {
+    executionSuccessful: failures.length === 0,
+    // Code scanning refuses a whole upload over one result with no location, and a gap has none.
+    toolExecutionNotifications: report.findings
+      .filter(isGap)
+      .map(({ message }) => ({ level: 'error', message: { text: literal(message) } })),
+  };
+  const run = {
+    tool: { driver },
+    invocations: [invocation],
+    results: report.findings.filter((finding) => !isGap(finding)).map(resultOf),
+    properties: { verdict: report.verdict, targetVersion: report.targetVersion },
+  };
+  return renderJson({ $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] });
+}
+
+function isGap({ rule }: Finding): boolean {
+  return rule === 'source-gap';
+}
+
+function resultOf(finding: Finding): object {
+  const { id, rule, severity, message, fix, location, waiver } = finding;
+  const subject = describeSubject({ ...finding, location: undefined });
+  return {
+    ruleId: rule,
+    level: LEVELS[severity],
+    message: { text: literal(`${subject === '' ? '' : `${subject}: `}${message} ${fix}`) },
+    locations: [
+      {
+        physicalLocation: location && {
+          artifactLocation: { uri: uriOf(location) },
+          region: { startLine: location.line },
+        },
+        logicalLocations: subject === '' ? undefined : [{ fullyQualifiedName: subject }],
+      },
+    ],
+    partialFingerprints: { 'apiauditId/v1': id },
+    suppressions: waiver && [{ kind: 'external', justification: waiver.reason }],
+  };
+}
+
+/** In a SARIF message, `[text](target)` is a link. */
+function literal(text: string): string {
+  return text.replace(/\[([^[\]]*)\](?=\()/g, '\\[$1\\]');
+}
+
+/** Relative to the working folder where it can be, which is how results are matched to a repository's files. */
+function uriOf({ file }: Location): string {
+  const path = relative('', file);
+  if (isAbsolute(path) || path.startsWith(`..${sep}`)) return pathToFileURL(file).href;
+  return path.split(sep).map(encodeURIComponent).join('/');
+}

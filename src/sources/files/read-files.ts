@@ -1,0 +1,50 @@
+import { basename } from 'node:path';
+import { Collector } from '../../evidence/collect/collector.js';
+import type { Gap, Reading } from '../../evidence/evidence.js';
+import { findKind } from '../../catalog/catalog.js';
+import { InputFiles, isForeignJson, MANIFEST_FILE, STDIN_NAME } from '../../manifests/files.js';
+import { count } from '../../text/prose.js';
+import { collectBundles } from './bundles.js';
+import { collectGoModule, collectGoSource } from './go.js';
+import { ManifestCollector } from './manifests.js';
+
+export interface FilesReading {
+  readonly reading: Reading;
+  /** What could not be read. Each is also a gap in the reading. */
+  readonly errors: readonly string[];
+}
+
+const isGo = (path: string): boolean => path.endsWith('.go') || basename(path) === 'go.mod';
+
+/** The source `files`: manifests, OLM bundles and Go code. */
+export async function readFiles(paths: readonly string[], exclude?: readonly string[]): Promise<FilesReading> {
+  const files = new InputFiles({ wanted: (path) => MANIFEST_FILE.test(path) || isGo(path), exclude });
+  const collector = new Collector((apiVersion, kind) => findKind(apiVersion, kind) !== undefined);
+  const { facts } = collector;
+  const manifests = new ManifestCollector(collector);
+  const read = { manifests: 0, go: 0, other: 0 };
+  for await (const file of files.read(paths)) {
+    if (isGo(file.name)) {
+      (file.name.endsWith('.go') ? collectGoSource : collectGoModule)(file, facts);
+      read.go++;
+    } else if (file.name === STDIN_NAME && file.text === '') {
+      // Most likely the command before the pipe failed, which must not pass for a clean result.
+      files.errors.push(`${STDIN_NAME}: it is empty`);
+    } else {
+      read[!isForeignJson(file) && manifests.add(file) ? 'manifests' : 'other']++;
+    }
+  }
+  const bundleErrors = await collectBundles(manifests.serviceVersions, facts);
+  const errors = [...new Set([...files.errors, ...manifests.errors, ...bundleErrors])];
+  const message =
+    `Read ${count(facts.manifests.length, 'object')} in ${count(read.manifests, 'file')}` +
+    `${read.go > 0 ? `, and ${count(read.go, 'Go file')}` : ''}. ` +
+    `Passed over ${count(read.other + files.unwanted, 'file')} with no manifest. ` +
+    'Files cannot show the calls that a program makes at run time.';
+  const state = errors.length > 0 ? 'Failed' : 'Ok';
+  return { reading: { source: 'files', state, message, facts: { ...facts, gaps: errors.map(gapOf) } }, errors };
+}
+
+function gapOf(error: string): Gap {
+  return { source: 'files', key: error, message: error, fix: 'Repair the file, or leave it out with --exclude.' };
+}
