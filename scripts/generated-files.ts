@@ -1,9 +1,10 @@
 import { stringify } from 'yaml';
 import { customResourceDefinition, GROUP, type ResourceDefinition } from '../src/api/crd.js';
 import { POLICY_RESOURCE } from '../src/api/policy.js';
+import { USAGE_RESOURCE } from '../src/api/usage.js';
 import { crdReference, rulesReference } from './reference-pages.js';
 
-const RESOURCES = [POLICY_RESOURCE];
+const RESOURCES = [POLICY_RESOURCE, USAGE_RESOURCE];
 
 function crdFile(resource: ResourceDefinition): string {
   const yaml = stringify(customResourceDefinition(resource), {

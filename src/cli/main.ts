@@ -6,11 +6,14 @@ import { printable } from '../text/escape.js';
 import { VERSION } from '../version.js';
 import { checkCommand } from './check.js';
 import { explainCommand } from './explain.js';
+import { gateCommand } from './gate.js';
+import { operatorCommand } from './operator.js';
+import { scanCommand } from './scan.js';
 import { fixCommand } from './fix.js';
 import { EXIT_CODES } from './report-options.js';
 import { usageCommand } from './usage.js';
 
-const COMMANDS = [usageCommand(), checkCommand(), fixCommand(), explainCommand()];
+const COMMANDS = [scanCommand(), operatorCommand(), gateCommand(), usageCommand(), checkCommand(), fixCommand(), explainCommand()];
 
 const program = new Command(basename(process.argv[1] ?? '').startsWith('kubectl-') ? 'kubectl apiaudit' : 'apiaudit')
   .description('Will this cluster survive the upgrade, what breaks, who owns it, and has the fix worked?')

@@ -38,6 +38,7 @@ function recordOf(api: ApiId, caller: StoredCaller, logUntil: number): CallRecor
   const hours = new Map<number, number>();
   for (const [hour, , requests] of hourlyCounts(caller)) hours.set(hour, (hours.get(hour) ?? 0) + requests);
   const watchingUntil = caller.openWatches.map(({ timeout }) => Math.min(timeout, logUntil));
+  const isWatching = caller.openWatches.some(({ timeout }) => timeout > logUntil);
   return {
     source,
     api,
@@ -53,14 +54,15 @@ function recordOf(api: ApiId, caller: StoredCaller, logUntil: number): CallRecor
     longestGap: caller.longestGapSeconds * SECOND,
     onlyDenied: caller.onlyDenied,
     scopes: (caller.scopes ?? [])
-      .map(withoutEarlierReplacement)
+      .map((scope) => withProofOfMigration(scope, isWatching))
       .sort((left, right) => left.namespace.localeCompare(right.namespace) || left.access.localeCompare(right.access)),
   };
 }
 
-/** A call to the replacement that came before the latest old call proves nothing, and may not have been read. */
-function withoutEarlierReplacement({ lastReplacementCall = 0, ...scope }: CallScope): CallScope {
-  return lastReplacementCall > scope.lastCall ? { ...scope, lastReplacementCall } : scope;
+/** A call to the replacement proves nothing if it came before the latest old call, or while an old watch is open. */
+function withProofOfMigration({ lastReplacementCall = 0, ...scope }: CallScope, isWatching: boolean): CallScope {
+  const isProof = lastReplacementCall > scope.lastCall && !(isWatching && scope.access === 'read');
+  return isProof ? { ...scope, lastReplacementCall } : scope;
 }
 
 /** An insight dates only a client's last request, so all its requests are put in that hour. */

@@ -4,6 +4,7 @@ import { COVERAGE_NAME, coverageOf, type ApiUsage } from '../api/usage.js';
 import { apiName } from '../catalog/api-id.js';
 import { formatRelease } from '../catalog/release.js';
 import { MINUTE, SECOND } from '../text/duration.js';
+import { groupBy } from '../text/group-by.js';
 import type { Batch, Call } from './batch.js';
 import { Ledger } from './ledger.js';
 import { afterBatch, NO_PROGRESS, withCursors, writeProgress, type Cursor, type LogProgress } from './log-progress.js';
@@ -107,11 +108,10 @@ export class UsageRecorder {
 
   async #commit(batches: readonly Batch[], cursor?: Cursor): Promise<void> {
     const { apis, successors } = this.#tracking();
-    const callsByApi = new Map<string, Call[]>();
-    for (const call of batches.flatMap(({ calls }) => calls)) {
-      const name = apiName(call.target);
-      if (!callsByApi.get(name)?.push(call)) callsByApi.set(name, [call]);
-    }
+    const callsByApi = groupBy(
+      batches.flatMap(({ calls }) => calls),
+      ({ target }) => apiName(target),
+    );
     const replacements = batches.map((batch) => batch.replacements);
     if (callsByApi.size > 0 || replacements.some((calls) => calls.reachAny(successors.values()))) {
       await this.#store.refresh();

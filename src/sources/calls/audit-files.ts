@@ -18,8 +18,10 @@ const OLDEST_INSIGHT = 2 * DAY;
 
 export interface AuditFileOptions {
   readonly tracked: readonly TrackedApi[];
-  /** Given when a live cluster is judged, which logs that ended long ago cannot speak for. */
-  readonly now?: number;
+  /** Whether a live cluster is judged, which logs that ended long ago cannot speak for. */
+  readonly forLiveCluster?: boolean;
+  /** The start of the lookback. A log that ends before it shows nothing. */
+  readonly neededSince?: number;
   readonly signal?: AbortSignal;
 }
 
@@ -48,7 +50,7 @@ export async function readAuditFiles(paths: readonly string[], options: AuditFil
     factsOfUsages(summary.usages, summary.coverage),
     ...summary.insights.map((insight) => factsOfInsight(insight, tracking)),
   ]);
-  const problems = [...[...tallies.values()].flatMap(lossOf), ...staleness(summary, options.now)];
+  const problems = [...[...tallies.values()].flatMap(lossOf), ...staleness(summary, options)];
   return readingOf('auditLog', describe(summary, [...tallies.values()]), facts, problems);
 }
 
@@ -82,16 +84,17 @@ function lossOf({ input, losses }: InputTally): Problem[] {
   ];
 }
 
-function staleness({ coverage, insights }: LogSummary, now: number | undefined): Problem[] {
-  if (now === undefined) return [];
+function staleness({ coverage, insights }: LogSummary, options: AuditFileOptions): Problem[] {
+  const now = Date.now();
   const [until, refreshedAt] = [coverage?.until ?? 0, Math.max(0, ...insights.map((insight) => insight.refreshedAt))];
-  if (now - until <= OLDEST_LOG || now - refreshedAt <= OLDEST_INSIGHT) return [];
   const latest = Math.max(until, refreshedAt);
+  const isFresh = now - until <= OLDEST_LOG || now - refreshedAt <= OLDEST_INSIGHT;
+  if (options.forLiveCluster ? isFresh : latest >= (options.neededSince ?? -Infinity)) return [];
   return [
     {
       key: 'log ended',
       message: `The audit log ends at ${formatTime(latest)}, so the calls of the last ${formatDuration(now - latest)} are unknown.`,
-      fix: 'Give --audit-log the current file, or export the log again.',
+      fix: 'Give it the current log, or export the log again.',
     },
   ];
 }

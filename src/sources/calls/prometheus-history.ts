@@ -1,6 +1,7 @@
 import type { Rise } from '../../evidence/calls.js';
 import { InputError } from '../../errors.js';
 import { MINUTE, SECOND } from '../../text/duration.js';
+import { groupBy } from '../../text/group-by.js';
 import { named, quoted, range, type PrometheusClient, type TimedSample } from './prometheus-client.js';
 import { METRICS, type Total } from './server-metrics.js';
 
@@ -58,17 +59,17 @@ export async function readSteps(
   now: number,
 ): Promise<Map<number, TimedSample[]>> {
   const step = Math.max(SECOND, Math.round((now - since) / STEPS));
-  const first = startedAt < since ? endedBy - Math.ceil((endedBy - since) / step) * step : startedAt;
-  const start = first > startedAt ? first : endedBy - Math.floor((endedBy - startedAt) / step) * step;
+  // Steps are counted back from the end: to one before `since`, or to the last that is within the process's life.
+  const steps = Math.min(Math.ceil((endedBy - since + 1) / step), Math.floor((endedBy - startedAt) / step));
+  const start = endedBy - steps * step;
   const firstWindow = Math.min(start - startedAt, Math.max(step, LONGEST_SCRAPE_INTERVAL));
   const samples = await client.at(counterQuery(target, apiMatchers, firstWindow), start);
   const rest =
     start < endedBy ? await client.over(counterQuery(target, apiMatchers, step), start + step, endedBy, step) : [];
-  const steps = new Map<number, TimedSample[]>();
-  for (const sample of [...samples, ...rest].sort((left, right) => left.time - right.time)) {
-    if (!steps.get(sample.time)?.push(sample)) steps.set(sample.time, [sample]);
-  }
-  return steps;
+  return groupBy(
+    [...samples, ...rest].sort((left, right) => left.time - right.time),
+    ({ time }) => time,
+  );
 }
 
 function counterQuery(target: string, apiMatchers: readonly string[], window: number): string {

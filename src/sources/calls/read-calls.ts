@@ -74,7 +74,7 @@ async function loadRecorded({ client, cluster, signal }: SourceContext): Promise
 async function readAuditLog(context: SourceContext, paths: readonly string[], recorded: Recorded): Promise<Reading> {
   const stored = readRecordedCalls(recorded.objects, context, recorded.problems);
   if (paths.length === 0) return stored;
-  const files = await readAuditFiles(paths, { ...context, now: Date.now() });
+  const files = await readAuditFiles(paths, { ...context, forLiveCluster: true });
   // The files answer for the present, and have a gap of their own if they cannot.
   const gaps = [...(files.facts.gaps ?? []), ...(stored.facts.gaps ?? []).filter(({ key }) => key !== SILENT_LOG)];
   const message = stored.state === 'Absent' ? files.message : `${files.message} ${stored.message}`;

@@ -1,0 +1,70 @@
+import { appendFileSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Report } from '../src/api/report.js';
+import { apiVersionOf } from '../src/catalog/api-id.js';
+import { busyClusterEvent, jsonLines, TRACKED } from '../test/support/audit-events.js';
+import { CLI } from '../test/support/cli.js';
+import { run } from '../test/support/processes.js';
+
+const OLD_EVERY = 200;
+const RUNS = 3;
+const REPORT_PEAK_MEMORY = `--import=data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))`;
+
+// The same question as ours, of the fields that the API server has already parsed out of the path.
+const JQ_FILTER = `select(.objectRef | $old["\\(.apiGroup // "")/\\(.apiVersion)/\\(.resource)"]) | [.user.username, .userAgent, .verb] | @tsv`;
+
+/** `apiaudit usage` beside jq and grep, on a log in which one request in 200 is to an old API. */
+export async function benchUsage(megabytes = Number(process.env.BENCH_LOG_MB ?? 500)): Promise<void> {
+  const folder = mkdtempSync(join(tmpdir(), 'apiaudit-bench-'));
+  try {
+    const log = join(folder, 'audit.log');
+    const expected = writeLog(log, megabytes * 1e6);
+    const ours = await medianRun(RUNS, process.execPath, [REPORT_PEAK_MEMORY, CLI, 'usage', log, '-o', 'json']);
+    const report: Report = JSON.parse(ours.stdout);
+    const counted = report.findings.reduce((total, { caller }) => total + (caller?.requests ?? 0), 0);
+
+    const old = Object.fromEntries(TRACKED.map((api) => [`${api.group}/${api.version}/${api.resource}`, true]));
+    const jq = await medianRun(1, 'jq', ['-r', '--argjson', 'old', JSON.stringify(old), JQ_FILTER, log]);
+    const versions = new Set(TRACKED.filter(({ group }) => group !== '').map((api) => `/apis/${apiVersionOf(api)}/`));
+    const grep = await medianRun(RUNS, 'grep', ['-cF', ...[...versions].flatMap((path) => ['-e', path]), log]);
+
+    const found = { apiaudit: counted, jq: jq.stdout.split('\n').length - 1, grep: Number(grep.stdout) };
+    if (Object.values(found).some((calls) => calls !== expected)) {
+      throw new Error(`expected ${expected} calls, but found ${JSON.stringify(found)}`);
+    }
+    const row = ({ seconds }: { seconds: number }) => ({
+      seconds: Number(seconds.toFixed(2)),
+      'times ours': Number((seconds / ours.seconds).toFixed(1)),
+    });
+    console.log(`usage: a log of ${megabytes} MB with ${expected} calls to old APIs, which each tool found`);
+    console.table({
+      'apiaudit usage': { ...row(ours), 'peak MB': Math.round((Number(ours.stderr) * 1024) / 1e6) },
+      jq: row(jq),
+      'grep (lines only)': row(grep),
+    });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Returns the number of calls to old APIs. */
+function writeLog(path: string, bytes: number): number {
+  const start = Date.parse('2026-01-01T00:00:00Z');
+  writeFileSync(path, '');
+  let events = 0;
+  for (; statSync(path).size < bytes; events += OLD_EVERY * 10) {
+    const indexes = Array.from({ length: OLD_EVERY * 10 }, (_, index) => events + index);
+    appendFileSync(path, jsonLines(indexes.map((index) => busyClusterEvent(index, start + index * 100, OLD_EVERY))));
+  }
+  return events / OLD_EVERY;
+}
+
+async function medianRun(runs: number, program: string, args: string[]) {
+  const results = [];
+  while (results.length < runs) {
+    const start = performance.now();
+    results.push({ ...(await run(program, args)), seconds: (performance.now() - start) / 1000 });
+  }
+  return results.sort((left, right) => left.seconds - right.seconds)[Math.floor(runs / 2)];
+}

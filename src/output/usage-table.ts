@@ -1,0 +1,86 @@
+import type { Caller, Finding, Report } from '../api/report.js';
+import { apiName, apiVersionOf } from '../catalog/api-id.js';
+import { printable } from '../text/escape.js';
+import { groupBy } from '../text/group-by.js';
+import { count, truncate } from '../text/prose.js';
+import { coverageLines, verdictLines } from './table.js';
+import { paint, wrap, type Terminal } from './terminal.js';
+
+const BARS = '▁▂▃▄▅▆▇█';
+const COLOURS = { Blocker: 'red', Warning: 'yellow', Info: 'cyan' } as const;
+const LONGEST_AGENT = 60;
+
+type CallFinding = Finding & Required<Pick<Finding, 'api' | 'caller'>>;
+
+/** For each API, a row for each caller, the busiest first. */
+export function renderUsageTable(report: Report, terminal: Terminal): string {
+  const calls = report.findings.filter(isCall);
+  const others = report.findings.filter((finding) => !isCall(finding));
+  const blocks = [
+    verdictLines(report, terminal),
+    ...(calls.length > 0 ? callBlocks(calls, terminal) : [['No call to a deprecated API was found.']]),
+    ...others.map(({ severity, rule, message, fix }) => [
+      `${paint(terminal, ['bold', COLOURS[severity]], severity)}  ${paint(terminal, 'bold', rule)}`,
+      ...wrap(terminal, '  ', message),
+      ...wrap(terminal, '  Fix: ', fix),
+    ]),
+    coverageLines(report, terminal),
+  ];
+  return `${blocks.map((lines) => lines.join('\n')).join('\n\n')}\n`;
+}
+
+/** Scaled to its own busiest step. A step with no request is a dot, so that one call stands out from none. */
+export function sparkline(requests: readonly number[]): string {
+  const most = Math.max(...requests);
+  return requests.map((amount) => BARS[Math.ceil((amount / most) * BARS.length) - 1] ?? '·').join('');
+}
+
+function isCall(finding: Finding): finding is CallFinding {
+  return finding.api !== undefined && finding.caller !== undefined;
+}
+
+function callBlocks(calls: readonly CallFinding[], terminal: Terminal): string[][] {
+  const history = calls.find(({ caller }) => caller.history)?.caller.history;
+  const step = history && history.stepHours > 1 ? `PER ${history.stepHours}H` : 'HOURLY';
+  const heading = ['SEVERITY', 'REQUESTS', 'LAST CALL', step, 'CALLER'];
+  const widths = heading.map((title, column) =>
+    calls.reduce((widest, call) => Math.max(widest, cellsOf(call)[column]?.length ?? 0), title.length),
+  );
+  const align = (cells: readonly string[]): string[] =>
+    cells.map((cell, column) => {
+      const width = column === heading.length - 1 ? 0 : (widths[column] ?? 0);
+      return heading[column] === 'REQUESTS' ? cell.padStart(width) : cell.padEnd(width);
+    });
+  const rowLines = (call: CallFinding): string[] => {
+    const [severity = '', ...rest] = align(cellsOf(call));
+    const indent = align(heading.map(() => '')).join('  ');
+    return [
+      `  ${[paint(terminal, COLOURS[call.severity], severity), ...rest].join('  ')}`,
+      `  ${indent}${paint(terminal, 'dim', printable(detailsOf(call.caller)))}`,
+    ];
+  };
+  return [...groupBy(calls, ({ api }) => apiName(api)).values()].map((group) => [
+    titleOf(group[0], terminal),
+    paint(terminal, 'dim', `  ${align(heading).join('  ')}`),
+    ...[...groupBy(group, ({ severity }) => severity).values()]
+      .flatMap((alike) => alike.sort((left, right) => right.caller.requests - left.caller.requests))
+      .flatMap(rowLines),
+  ]);
+}
+
+function titleOf({ api, removedIn, replacement }: CallFinding, terminal: Terminal): string {
+  const fate = removedIn === undefined ? 'deprecated' : `removed in ${removedIn}`;
+  const name = paint(terminal, 'bold', printable(`${apiVersionOf(api)} ${api.resource}`));
+  return `${name}  ${fate}${replacement === undefined ? '' : `; use ${replacement}`}`;
+}
+
+function cellsOf({ severity, caller }: CallFinding): string[] {
+  const { requests, lastSeen = '', history, username = '(user unknown)', impersonatedUser } = caller;
+  const name = impersonatedUser === undefined ? username : `${username} as ${impersonatedUser}`;
+  return [severity, count(requests, '', '').trim(), lastSeen, sparkline(history?.requests ?? []), printable(name)];
+}
+
+function detailsOf({ userAgent, verbs, migrated }: Caller): string {
+  const agent = truncate(userAgent?.split(' (', 1)[0] ?? '', LONGEST_AGENT);
+  return [agent, verbs.join(', '), migrated && 'migrated'].filter(Boolean).join('; ');
+}
