@@ -19,7 +19,7 @@ export function table(header: string[], rows: string[][]): string {
 export function rulesReference(): string {
   const fields = [...DEPRECATED_FIELDS.values()].map(({ what, stops, instead }) => [
     what,
-    stops.map(formatRelease).join(', then for good in ') || 'not scheduled',
+    stops.map(formatRelease).join(', ') || 'not scheduled',
     instead,
   ]);
   return page(
@@ -36,7 +36,7 @@ export function rulesReference(): string {
       ...sectionsOf(rule).map(([title, text]) => `**${title}.** ${text}`),
     ]),
     '## The table of deprecated fields',
-    'Where two releases are given, the first turns it off by default and the second removes the way back. Either can block.',
+    'Where several releases are given, the first turns it off by default and the others remove the ways back. Each can block.',
     table(['Use of', 'Stops working in', 'Instead'], fields),
   );
 }

@@ -72,3 +72,10 @@ export function isServedIn({ introduced, removed }: Omit<Successor, keyof ApiId>
 export function mustBeDeletedFirst(api: ApiId): boolean {
   return apiVersionOf(api) === 'scheduling.k8s.io/v1alpha2';
 }
+
+const builtInGroups = new Set(CATALOG.map(({ group }) => group));
+
+/** Whether kube-apiserver itself serves the group, rather than a CRD or an aggregated server. */
+export function isBuiltInGroup(group: string): boolean {
+  return builtInGroups.has(group);
+}

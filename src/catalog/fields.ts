@@ -3,8 +3,8 @@ import type { Release } from './release.js';
 export interface DeprecatedField {
   readonly what: string;
   /**
-   * Releases that break it. Where there are two, the first turns it off by default and the second takes away the
-   * switch that turns it back on. Empty when nothing is scheduled.
+   * Releases that break it. Where there are several, the first turns it off by default and the others take away the
+   * ways to turn it back on. Empty when nothing is scheduled.
    */
   readonly stops: readonly Release[];
   /** With this CSI driver installed, it keeps working. */
@@ -30,7 +30,7 @@ const VOLUME_PLUGINS: readonly (readonly [field: string, provisioner: string | n
   ['gcePersistentDisk', 'gce-pd', [23, 28], 'pd.csi.storage.gke.io'],
   ['azureFile', 'azure-file', [24, 30], 'file.csi.azure.com'],
   ['vsphereVolume', 'vsphere-volume', [25, 29], 'csi.vsphere.vmware.com'],
-  ['portworxVolume', 'portworx-volume', [31, 36], 'pxd.portworx.com'],
+  ['portworxVolume', 'portworx-volume', [31, 33, 36], 'pxd.portworx.com'],
 ];
 
 const NODE_LABELS = {

@@ -13,7 +13,15 @@ import { fixCommand } from './fix.js';
 import { EXIT_CODES } from './report-options.js';
 import { usageCommand } from './usage.js';
 
-const COMMANDS = [scanCommand(), operatorCommand(), gateCommand(), usageCommand(), checkCommand(), fixCommand(), explainCommand()];
+const COMMANDS = [
+  scanCommand(),
+  operatorCommand(),
+  gateCommand(),
+  usageCommand(),
+  checkCommand(),
+  fixCommand(),
+  explainCommand(),
+];
 
 const program = new Command(basename(process.argv[1] ?? '').startsWith('kubectl-') ? 'kubectl apiaudit' : 'apiaudit')
   .description('Will this cluster survive the upgrade, what breaks, who owns it, and has the fix worked?')

@@ -2,6 +2,7 @@ import { apiVersionOf } from '../catalog/api-id.js';
 import type { FieldEntry, Workload, WrittenObject } from '../evidence/objects.js';
 import { listOf } from '../text/prose.js';
 import { fixText, jsonPatch, replaceIfUnchanged, whereToChange, type PatchStep } from './fix-text.js';
+import { endsKind } from './removed-kind-object.js';
 import type { Draft, Rule } from './rule.js';
 import { atMostWarning, describeReplacement, describeStanding, standingsFor } from './standing.js';
 import type { Standing, Standings } from './standing.js';
@@ -36,12 +37,14 @@ export const deprecatedApiObject: Rule = {
       helmReleases: new Set(evidence.helmReleases.map(({ subject }) => `${subject.namespace ?? ''}/${subject.name}`)),
       since: now - policy.lookback,
     };
+    const ending = new Set(evidence.endingObjects.map(({ subject }) => subject));
     for (const object of evidence.writtenObjects) {
       // With any entries at all, last-applied counts only where one of them agrees with it.
       const used = object.entries.length > 0 ? object.entries.map((entry) => entry.apiVersion) : [object.lastApplied];
       for (const apiVersion of new Set(used)) {
         const standing = context.standings.ofKind(apiVersion ?? '', object.subject.kind);
         if (!standing || standing.finding.severity === 'Info') continue;
+        if (ending.has(object.subject) && endsKind(standing)) continue;
         const breaksApply = object.custom && (standing.retired || standing.finding.alreadyRemoved);
         const draft = breaksApply ? leftover(object, standing) : writer(object, standing, context);
         if (draft) yield draft;

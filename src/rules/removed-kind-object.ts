@@ -1,7 +1,7 @@
 import { mustBeDeletedFirst } from '../catalog/catalog.js';
 import { fixFor, kubectl } from './fix-text.js';
 import type { Rule } from './rule.js';
-import { describeStanding, standingsFor } from './standing.js';
+import { describeStanding, standingsFor, type Standing } from './standing.js';
 
 // The PodSecurityPolicies that EKS and GKE install, and remove themselves during the upgrade.
 const PROVIDER_POLICIES = /^(eks\.privileged|gce\..+)$/;
@@ -20,7 +20,7 @@ export const removedKindObject: Rule = {
     for (const { subject, api } of evidence.endingObjects) {
       const standing = standings.ofApi(api);
       const mustGo = mustBeDeletedFirst(api);
-      if (standing?.finding.severity !== 'Blocker') continue;
+      if (!standing || !endsKind(standing)) continue;
       const message = `Is a ${describeStanding(standing)}${mustGo ? '; stored ones break the upgrade' : ' with no successor'}.`;
       const isPodSecurity = subject.kind === 'PodSecurityPolicy';
       if (isPodSecurity && PROVIDER_POLICIES.test(subject.name)) {
@@ -36,3 +36,7 @@ export const removedKindObject: Rule = {
     }
   },
 };
+
+export function endsKind({ api, finding, successors }: Standing): boolean {
+  return finding.severity === 'Blocker' && (successors.length === 0 || mustBeDeletedFirst(api));
+}

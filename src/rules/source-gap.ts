@@ -1,3 +1,4 @@
+import { splitApiVersion } from '../catalog/api-id.js';
 import type { Evidence, Gap } from '../evidence/evidence.js';
 import type { Policy, Rule } from './rule.js';
 import { standingsFor } from './standing.js';
@@ -26,10 +27,13 @@ export const sourceGap: Rule = {
 };
 
 export function gapsThatMatter(evidence: Evidence, policy: Policy): Gap[] {
-  const lost = standingsFor(evidence, policy).all.filter(({ finding }) => finding.severity === 'Blocker');
+  const lost = standingsFor(evidence, policy)
+    .all.filter(({ finding }) => finding.severity === 'Blocker')
+    .flatMap(({ api, successors }) => [api, ...successors]);
+  const retiredGroups = policy.retiredApis.map(({ apiVersion }) => splitApiVersion(apiVersion).group);
   const isLost = ({ api }: Gap): boolean =>
-    lost
-      .flatMap((standing) => [standing.api, ...standing.successors])
-      .some(({ group, resource }) => group === api?.group && (api.resource === '*' || resource === api.resource));
+    api?.resource === '*'
+      ? retiredGroups.includes(api.group)
+      : lost.some(({ group, resource }) => group === api?.group && resource === api.resource);
   return evidence.gaps.filter((gap) => !gap.onlyIfApiIsLost || isLost(gap));
 }

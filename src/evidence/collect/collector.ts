@@ -78,7 +78,7 @@ export class Collector {
     for (const object of objects) {
       const intake = this.#take(object, apiVersion, identity);
       if (listing.ending) this.facts.endingObjects.push({ subject: intake.subject, api: listing });
-      else collectWriters(intake, listing.custom);
+      collectWriters(intake, listing.custom);
       reduce?.(object, intake);
     }
   }

@@ -1,0 +1,73 @@
+import type { RetiredApi } from '../api/policy.js';
+import type { SourceName } from '../api/report.js';
+import type { TrackedApi } from '../evidence/calls.js';
+import type { Cluster } from '../evidence/cluster.js';
+import type { Reading } from '../evidence/evidence.js';
+import type { Crd } from '../evidence/objects.js';
+import { suspectsAmong } from '../evidence/suspects.js';
+import type { KubeClient } from '../kube/client.js';
+import type { SourceContext } from '../sources/context.js';
+import { discover, type Discovery } from '../sources/discovery.js';
+import { readHelm } from '../sources/helm/read-helm.js';
+import { ObjectSource } from '../sources/objects/read-objects.js';
+import { count } from '../text/prose.js';
+import type { Needs } from './needs.js';
+import { disabledReading } from './source-states.js';
+import { trackedApis } from './tracked-apis.js';
+
+/** How to reach a cluster's sources. It comes from flags, never from a policy. */
+export interface Access {
+  readonly client: KubeClient;
+  readonly clusterName: string;
+  readonly helmNamespaces: readonly string[];
+  readonly disabledSources: readonly SourceName[];
+  readCalls(context: SourceContext, disabled: ReadonlySet<SourceName>): Promise<Reading[]>;
+  onProgress?(activity: string): void;
+}
+
+/** The first, quick part of an audit: what the cluster serves. It decides what the rest has to read. */
+export interface Survey extends Discovery {
+  readonly crds: readonly Crd[];
+  readonly objects: ObjectSource;
+}
+
+export interface Gathered {
+  readonly cluster: Cluster;
+  readonly readings: readonly Reading[];
+}
+
+export async function survey(access: Access, teamLabels: readonly string[], signal: AbortSignal): Promise<Survey> {
+  access.onProgress?.('Discovering APIs');
+  const discovery = await discover(access.client, access.clusterName, signal);
+  const objects = new ObjectSource(access.client, teamLabels, signal, (read) =>
+    access.onProgress?.(`Read ${count(read, 'object')}`),
+  );
+  return { ...discovery, objects, crds: await objects.readCrds() };
+}
+
+export function trackedIn({ crds, cluster }: Survey, retiredApis: readonly RetiredApi[]): TrackedApi[] {
+  return trackedApis(crds, retiredApis, cluster);
+}
+
+/** Reads all the other sources, side by side. */
+export async function gather(access: Access, surveyed: Survey, needs: Needs, signal: AbortSignal): Promise<Gathered> {
+  const { cluster, crds, objects } = surveyed;
+  const { client, helmNamespaces: namespaces } = access;
+  const tracked = trackedIn(surveyed, needs.retiredApis);
+  const context = { client, cluster, tracked, lookback: needs.lookback, signal };
+  const disabled = new Set([...access.disabledSources, ...needs.unwanted]);
+  const target = Math.max(...needs.targets.map((one) => (one === 'next' ? cluster.release + 1 : one)));
+  const readsHelm = !disabled.has('helm');
+
+  const readings = await Promise.all([
+    objects.readTheRest({ cluster, crds, tracked, target, listSecrets: readsHelm && namespaces.length === 0 }),
+    readsHelm
+      ? readHelm(context, { namespaces, teamLabels: needs.teamLabels, isSuspect: suspectsAmong(tracked, crds) })
+      : [],
+    access.readCalls(context, disabled),
+  ]);
+  const switchedOff = access.disabledSources.map((source) =>
+    disabledReading(source, 'Turned off with --disable-source.'),
+  );
+  return { cluster, readings: [surveyed.reading, ...readings.flat(), ...switchedOff] };
+}

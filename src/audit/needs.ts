@@ -1,0 +1,31 @@
+import type { RetiredApi } from '../api/policy.js';
+import { SOURCE_NAMES, type SourceName } from '../api/report.js';
+import type { Settings } from '../api/settings.js';
+import type { Target } from '../catalog/release.js';
+
+/** What has to be read so that some policies can all be judged from it. Equal needs give equal JSON. */
+export interface Needs {
+  readonly targets: readonly Target[];
+  readonly lookback: number;
+  readonly teamLabels: readonly string[];
+  readonly retiredApis: readonly RetiredApi[];
+  /** Sources that every one of the policies disables. */
+  readonly unwanted: readonly SourceName[];
+}
+
+export function needsOf(policies: readonly Settings[]): Needs {
+  return {
+    targets: distinct(policies.map(({ target }) => target)),
+    lookback: Math.max(0, ...policies.map(({ lookback }) => lookback)),
+    teamLabels: distinct(policies.flatMap(({ teamLabel }) => teamLabel ?? [])),
+    retiredApis: distinct(policies.flatMap(({ retiredApis }) => retiredApis)),
+    unwanted: SOURCE_NAMES.filter((source) =>
+      policies.every(({ disabledSources }) => disabledSources.includes(source)),
+    ),
+  };
+}
+
+function distinct<Item>(items: readonly Item[]): Item[] {
+  const byJson = new Map(items.map((item) => [JSON.stringify(item), item]));
+  return [...byJson].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, item]) => item);
+}

@@ -1,0 +1,33 @@
+import type { Report } from '../api/report.js';
+import type { Settings } from '../api/settings.js';
+import { resolveTarget } from '../catalog/release.js';
+import type { Crd } from '../evidence/objects.js';
+import { count } from '../text/prose.js';
+import { retiredBy } from './crd-upgrade.js';
+import { gather, survey, type Access } from './gather.js';
+import { judge } from './judge.js';
+import { needsOf } from './needs.js';
+
+/** One audit of a live cluster. `incomingCrds` are those of an add-on release that is about to be installed. */
+export async function scan(access: Access, given: Settings, incomingCrds: readonly Crd[] = []): Promise<Report> {
+  const controller = new AbortController();
+  try {
+    const surveyed = await survey(access, needsOf([given]).teamLabels, controller.signal);
+    const target = resolveTarget(given.target, surveyed.cluster.release);
+    const dropped = retiredBy(incomingCrds, surveyed.crds);
+    const settings = { ...given, target, retiredApis: [...given.retiredApis, ...dropped] };
+    const gathered = await gather(access, surveyed, needsOf([settings]), controller.signal);
+    const report = judge({ ...gathered, settings, now: Date.now() });
+    if (incomingCrds.length === 0) return report;
+
+    const installed = incomingCrds.filter(({ subject }) =>
+      surveyed.crds.some((crd) => crd.subject.name === subject.name),
+    );
+    const versions = dropped.map(({ apiVersion, kind = '' }) => `${apiVersion} ${kind}`).join(', ') || 'no version';
+    const notice = `Of the ${count(incomingCrds.length, 'CRD')} given, ${installed.length} installed here. They retire ${versions}.`;
+    return { ...report, notices: [notice, ...(report.notices ?? [])] };
+  } finally {
+    // When one source fails for good, the others must not keep the process waiting.
+    controller.abort();
+  }
+}

@@ -1,0 +1,66 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import type { SourceName } from '../api/report.js';
+import type { Access } from '../audit/gather.js';
+import { InputError } from '../errors.js';
+import type { Connection } from '../kube/connect.js';
+import type { KubeconfigChoice } from '../kube/kubeconfig.js';
+import type { CallSourceOptions } from '../sources/calls/read-calls.js';
+
+const OPTIONAL_SOURCES = ['helm', 'apiserverMetrics', 'auditLog', 'apiRequestCounts', 'prometheus'] as const;
+
+export interface SourceFlags extends KubeconfigChoice {
+  readonly clusterName?: string;
+  readonly auditLog?: string[];
+  readonly prometheus?: string;
+  readonly prometheusTokenFile?: string;
+  readonly prometheusCaFile?: string;
+  readonly helmNamespace?: string[];
+  readonly disableSource?: SourceName[];
+}
+
+export function repeatable<Value>(value: Value, previous: Value[] = []): Value[] {
+  return [...previous, value];
+}
+
+export function withClusterOptions(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', "kubeconfig to use, before KUBECONFIG, ~/.kube/config and the pod's account")
+    .option('--context <name>', 'context to use');
+}
+
+export function withSourceOptions(command: Command): Command {
+  return withClusterOptions(command)
+    .option('--cluster-name <name>', "name in the report; by default the context's")
+    .option('--audit-log <path>', 'audit log, folder or glob; repeatable', repeatable<string>)
+    .option('--prometheus <url>', 'a Prometheus that scrapes the API servers')
+    .option('--prometheus-token-file <file>', 'bearer token for Prometheus')
+    .option('--prometheus-ca-file <file>', 'CA certificate of Prometheus')
+    .option('--helm-namespace <name>', 'read Helm releases only in this namespace; repeatable', repeatable<string>)
+    .option('--disable-source <name>', `go without a source (${OPTIONAL_SOURCES.join(', ')}); repeatable`, addSource);
+}
+
+function addSource(name: string, previous: SourceName[] | undefined): SourceName[] {
+  const source = OPTIONAL_SOURCES.find((known) => known === name);
+  if (!source) throw new InvalidArgumentError(`Choose from ${OPTIONAL_SOURCES.join(', ')}.`);
+  return repeatable(source, previous);
+}
+
+export function callSourcesOf(flags: SourceFlags): CallSourceOptions {
+  const { prometheus: url, prometheusTokenFile: tokenFile, prometheusCaFile: caFile } = flags;
+  if (url === undefined && (tokenFile ?? caFile) !== undefined) {
+    throw new InputError('--prometheus-token-file and --prometheus-ca-file need --prometheus');
+  }
+  if (url !== undefined && !(/^https?:\/\//.test(url) && URL.canParse(url))) {
+    throw new InputError('--prometheus must be an http:// or https:// URL');
+  }
+  return { auditLogs: flags.auditLog ?? [], prometheus: url === undefined ? undefined : { url, tokenFile, caFile } };
+}
+
+export function accessOf(flags: SourceFlags, { client, contextName }: Connection): Omit<Access, 'readCalls'> {
+  return {
+    client,
+    clusterName: flags.clusterName ?? contextName,
+    helmNamespaces: flags.helmNamespace ?? [],
+    disabledSources: flags.disableSource ?? [],
+  };
+}

@@ -1,0 +1,37 @@
+import { Command } from 'commander';
+import { parseTarget } from '../catalog/release.js';
+import type { KubeconfigChoice } from '../kube/kubeconfig.js';
+import { parseDuration } from '../text/duration.js';
+import { printable } from '../text/escape.js';
+import { withClusterOptions } from './cluster-options.js';
+import { EXIT_CODES, targetOption } from './report-options.js';
+
+interface GateFlags extends KubeconfigChoice {
+  readonly target?: string;
+  readonly maxAge: string;
+}
+
+export function gateCommand(): Command {
+  const command = new Command('gate')
+    .description("exit with the operator's verdict; Unknown if it is stale or for another target")
+    .argument('<policy>', 'name of an ApiAuditPolicy')
+    .addOption(targetOption())
+    .option('--max-age <duration>', 'oldest audit that still counts', '15m');
+  return withClusterOptions(command).action(run);
+}
+
+async function run(name: string, flags: GateFlags): Promise<void> {
+  const target = flags.target === undefined ? undefined : parseTarget(flags.target);
+  const maxAge = parseDuration(flags.maxAge);
+  const [{ gate }, { connect }, { servedReleases }, { readPolicy }] = await Promise.all([
+    import('../audit/gate.js'),
+    import('../kube/connect.js'),
+    import('../sources/discovery.js'),
+    import('../sources/stored-policy.js'),
+  ]);
+  const { client } = await connect(flags);
+  const clusterRelease = Math.min(...(await servedReleases(client)));
+  const { verdict, reason } = gate(await readPolicy(client, name), { clusterRelease, target, maxAge, now: Date.now() });
+  process.stdout.write(`${verdict}  ${printable(`${name}: ${reason}`)}\n`);
+  process.exitCode = EXIT_CODES[verdict];
+}

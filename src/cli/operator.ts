@@ -1,0 +1,72 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { InputError } from '../errors.js';
+import type { Address, OperatorOptions } from '../operator/operator.js';
+import { accessOf, callSourcesOf, withSourceOptions, type SourceFlags } from './cluster-options.js';
+
+interface OperatorFlags extends SourceFlags {
+  readonly namespace?: string;
+  readonly listen: Address;
+  readonly leaderElection: boolean;
+  readonly receiverListen?: Address;
+  readonly receiverTokenFile?: string;
+  readonly receiverTlsCert?: string;
+  readonly receiverTlsKey?: string;
+}
+
+export function operatorCommand(): Command {
+  const listen = new Option('--listen <host:port>', 'where to serve /metrics, /healthz and /readyz')
+    .argParser(parseAddress)
+    .default({ host: '127.0.0.1', port: 8080 }, '127.0.0.1:8080');
+  const command = new Command('operator')
+    .description('keep auditing, and publish each ApiAuditPolicy as status and metrics')
+    .option('--namespace <name>', "namespace of the Lease; by default the pod's or the context's")
+    .addOption(listen)
+    .option('--no-leader-election', 'lead without a Lease; only for a single operator')
+    .option('--receiver-listen <host:port>', 'where to take audit events, at POST /audit', parseAddress)
+    .option('--receiver-token-file <file>', 'bearer token that senders must present')
+    .option('--receiver-tls-cert <file>', 'certificate of the receiver')
+    .option('--receiver-tls-key <file>', 'its private key');
+  return withSourceOptions(command).action(run);
+}
+
+async function run(flags: OperatorFlags): Promise<void> {
+  const callSources = { ...callSourcesOf(flags), receiver: receiverOf(flags) };
+  const stop = new AbortController();
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
+
+  const [{ connect }, { runOperator }] = await Promise.all([
+    import('../kube/connect.js'),
+    import('../operator/operator.js'),
+  ]);
+  const connection = await connect(flags);
+  const leaseNamespace = flags.leaderElection ? (flags.namespace ?? connection.namespace ?? 'default') : undefined;
+  await runOperator(
+    { access: accessOf(flags, connection), callSources, listen: flags.listen, leaseNamespace },
+    stop.signal,
+  );
+}
+
+function receiverOf(flags: OperatorFlags): OperatorOptions['callSources']['receiver'] {
+  const {
+    receiverListen,
+    receiverTokenFile: tokenFile,
+    receiverTlsCert: tlsCertFile,
+    receiverTlsKey: tlsKeyFile,
+  } = flags;
+  if ((receiverListen ?? tokenFile ?? tlsCertFile ?? tlsKeyFile) === undefined) return undefined;
+  if (receiverListen === undefined || tokenFile === undefined) {
+    throw new InputError('the receiver needs both --receiver-listen and --receiver-token-file');
+  }
+  if ((tlsCertFile === undefined) !== (tlsKeyFile === undefined)) {
+    throw new InputError('--receiver-tls-cert and --receiver-tls-key go together');
+  }
+  return { ...receiverListen, tokenFile, tlsCertFile, tlsKeyFile };
+}
+
+function parseAddress(text: string): Address {
+  const [, host, port] = /^\[?(.*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (host === undefined || Number(port) > 65535)
+    throw new InvalidArgumentError('Use HOST:PORT, such as 127.0.0.1:8080.');
+  // As in Go, an empty host means every address.
+  return { host, port: Number(port) };
+}

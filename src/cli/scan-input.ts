@@ -1,0 +1,49 @@
+import { existsSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { POLICY_RESOURCE } from '../api/policy.js';
+import type { Location } from '../api/report.js';
+import { parseSettings, type Settings } from '../api/settings.js';
+import { InputError, messageOf } from '../errors.js';
+import { Collector } from '../evidence/collect/collector.js';
+import type { Crd } from '../evidence/objects.js';
+import type { KubeClient } from '../kube/client.js';
+import { readPolicy } from '../sources/stored-policy.js';
+
+const typedSchema = z.looseObject({ apiVersion: z.string(), kind: z.string() });
+
+/** `--policy` names a file if there is one, and otherwise a policy in the cluster. */
+export async function settingsFrom(policy: string | undefined, client: KubeClient): Promise<Settings> {
+  if (policy === undefined) return parseSettings({}, 'the default policy');
+  const isFile = /^-$|\/|\.(ya?ml|json)$/.test(policy) || (existsSync(policy) && statSync(policy).isFile());
+  if (!isFile) return parseSettings((await readPolicy(client, policy)).spec, `ApiAuditPolicy ${policy}`);
+  const [first, ...others] = await documentsOf(POLICY_RESOURCE.kind, [policy]);
+  if (!first || others.length > 0) throw new InputError(`${policy} must hold exactly one ${POLICY_RESOURCE.kind}`);
+  return parseSettings(first.object.spec, `${policy}: spec`);
+}
+
+export async function crdsFrom(paths: readonly string[]): Promise<Crd[]> {
+  if (paths.length === 0) return [];
+  const collector = new Collector(() => false);
+  for (const { object, location } of await documentsOf('CustomResourceDefinition', paths)) {
+    try {
+      collector.addFromFile(object, object, location);
+    } catch (error) {
+      throw new InputError(`${location.file}:${location.line}: ${messageOf(error)}`);
+    }
+  }
+  if (collector.facts.crds.length === 0) throw new InputError(`${paths.join(', ')}: no CustomResourceDefinition found`);
+  return collector.facts.crds;
+}
+
+async function documentsOf(
+  kind: string,
+  paths: readonly string[],
+): Promise<{ object: z.infer<typeof typedSchema>; location: Location }[]> {
+  const { readManifests } = await import('../manifests/read.js');
+  const { documents, errors } = await readManifests(paths);
+  if (errors.length > 0) throw new InputError(errors.join('; '));
+  return documents.flatMap(({ value, location }) => {
+    const object = typedSchema.safeParse(value).data;
+    return object?.kind === kind ? [{ object, location }] : [];
+  });
+}

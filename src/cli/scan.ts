@@ -1,0 +1,59 @@
+import { Command } from 'commander';
+import { parseTarget } from '../catalog/release.js';
+import type { Format } from '../output/render.js';
+import { accessOf, callSourcesOf, repeatable, withSourceOptions, type SourceFlags } from './cluster-options.js';
+import { progressOn } from './progress.js';
+import { outputOption, printReport, targetOption } from './report-options.js';
+
+interface ScanFlags extends SourceFlags {
+  readonly target?: string;
+  readonly policy?: string;
+  readonly lookback?: string;
+  readonly withCrds?: string[];
+  readonly output: Format;
+}
+
+export function scanCommand(): Command {
+  const command = new Command('scan')
+    .description('audit a cluster once, from here, and print the report')
+    .addOption(targetOption())
+    .option('--policy <name|file>', 'take settings and waivers from an ApiAuditPolicy; other flags override it')
+    .option('--lookback <duration>', 'how long a call counts; 7d by default, at most 35d')
+    .option(
+      '--with-crds <path>',
+      "CRDs of an add-on's next release; what they drop is retired; repeatable",
+      repeatable<string>,
+    )
+    .addOption(outputOption());
+  return withSourceOptions(command).action(run);
+}
+
+async function run(flags: ScanFlags): Promise<void> {
+  const target = flags.target === undefined ? undefined : parseTarget(flags.target);
+  const callSources = callSourcesOf(flags);
+  const [{ parseSettings }, { scan }, { connect }, { readCalls }, { crdsFrom, settingsFrom }] = await Promise.all([
+    import('../api/settings.js'),
+    import('../audit/scan.js'),
+    import('../kube/connect.js'),
+    import('../sources/calls/read-calls.js'),
+    import('./scan-input.js'),
+  ]);
+  const lookback =
+    flags.lookback === undefined ? undefined : parseSettings({ lookback: flags.lookback }, '--lookback').lookback;
+  const incomingCrds = await crdsFrom(flags.withCrds ?? []);
+  const connection = await connect(flags);
+  const policy = await settingsFrom(flags.policy, connection.client);
+  const settings = { ...policy, target: target ?? policy.target, lookback: lookback ?? policy.lookback };
+
+  const progress = progressOn(process.stderr);
+  const report = await scan(
+    {
+      ...accessOf(flags, connection),
+      readCalls: (context, disabled) => readCalls(context, callSources, disabled),
+      onProgress: progress.update,
+    },
+    settings,
+    incomingCrds,
+  ).finally(progress.clear);
+  await printReport(report, flags.output);
+}

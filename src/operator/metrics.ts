@@ -1,0 +1,58 @@
+import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { POLICY_GAUGES, type Series } from './series.js';
+
+export const PROCESS_METRICS = {
+  apiaudit_queue_depth: { labels: [], help: 'Policies waiting for an audit.' },
+  apiaudit_leader: { labels: [], help: '1 on the replica that audits.' },
+  apiaudit_audit_events_total: { labels: ['result'], help: 'Audit events read or received, by what became of them.' },
+} as const;
+
+export interface Vitals {
+  queueDepth(): number;
+  isLeader(): boolean;
+}
+
+/** Gauges are rebuilt from the latest series on each scrape, so that none outlives its finding or policy. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly byPolicy = new Map<string, Series>();
+  readonly #events: Counter;
+
+  constructor(vitals: Vitals) {
+    const { byPolicy } = this;
+    const registers = [this.registry];
+    for (const name of Object.keys(POLICY_GAUGES) as (keyof Series)[]) {
+      const { labels, help } = POLICY_GAUGES[name];
+      new Gauge<string>({
+        name,
+        help,
+        labelNames: ['policy', ...labels],
+        registers,
+        collect() {
+          this.reset();
+          for (const [policy, series] of byPolicy) {
+            for (const sample of series[name] ?? []) this.set({ policy, ...sample.labels }, sample.value);
+          }
+        },
+      });
+    }
+    const vital = (name: keyof typeof PROCESS_METRICS, read: () => number): Gauge =>
+      new Gauge({
+        name,
+        help: PROCESS_METRICS[name].help,
+        registers,
+        collect() {
+          this.set(read());
+        },
+      });
+    vital('apiaudit_queue_depth', () => vitals.queueDepth());
+    vital('apiaudit_leader', () => Number(vitals.isLeader()));
+    const { help, labels: labelNames } = PROCESS_METRICS.apiaudit_audit_events_total;
+    this.#events = new Counter({ name: 'apiaudit_audit_events_total', help, labelNames, registers });
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+  }
+
+  countEvents(result: string, amount: number): void {
+    this.#events.inc({ result }, amount);
+  }
+}

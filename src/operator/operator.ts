@@ -1,0 +1,177 @@
+import { once } from 'node:events';
+import { collectionPath } from '../api/crd.js';
+import { POLICY_RESOURCE } from '../api/policy.js';
+import { gather, survey, trackedIn, type Access, type Gathered } from '../audit/gather.js';
+import { needsOf } from '../audit/needs.js';
+import { messageOf } from '../errors.js';
+import { hasStatus } from '../kube/api-error.js';
+import { watch } from '../kube/watch.js';
+import { CallWatcher } from '../sources/calls/call-watcher.js';
+import { MINUTE } from '../text/duration.js';
+import { VERSION } from '../version.js';
+import { serveEndpoints, type Address } from './endpoints.js';
+import { LeaderElection } from './leader-election.js';
+import { createLog } from './log.js';
+import { Metrics } from './metrics.js';
+import { PolicyStore } from './policy-store.js';
+import { Reconciler } from './reconciler.js';
+import { SharedEvidence } from './shared-evidence.js';
+import { StatusWriter } from './status-writer.js';
+import { WorkQueue } from './work-queue.js';
+
+export type { Address };
+
+export interface OperatorOptions {
+  readonly access: Omit<Access, 'readCalls'>;
+  readonly callSources: Omit<ConstructorParameters<typeof CallWatcher>[0], 'client' | 'log' | 'onEvents'>;
+  readonly listen: Address;
+  /** Without one, this replica leads unopposed. */
+  readonly leaseNamespace?: string;
+}
+
+const AUDIT_TIMEOUT = 10 * MINUTE;
+const TRACKING_INTERVAL = 10 * MINUTE;
+
+/** Runs until the signal fires, then finishes its writes and returns. */
+export async function runOperator(options: OperatorOptions, signal: AbortSignal): Promise<void> {
+  await new Operator(options).run(signal);
+}
+
+/** Wires the parts together. Every replica watches policies and receives events; only the leader audits. */
+class Operator {
+  readonly #options: OperatorOptions;
+  readonly #log = createLog();
+  readonly #metrics = new Metrics({ queueDepth: () => this.#audits.depth, isLeader: () => this.#leading });
+  readonly #policies = new PolicyStore({
+    changed: (name) => this.#onChange(name),
+    removed: (name) => this.#onRemoval(name),
+  });
+  readonly #evidence = new SharedEvidence((signal) => this.#gather(signal), AUDIT_TIMEOUT);
+  readonly #calls: CallWatcher;
+  readonly #access: Access;
+  readonly #audits: WorkQueue;
+  readonly #tracking: WorkQueue;
+  #trackedRetirements?: string;
+  #leading = false;
+
+  constructor(options: OperatorOptions) {
+    const { client } = options.access;
+    const log = this.#log;
+    this.#options = options;
+    this.#calls = new CallWatcher({
+      ...options.callSources,
+      client,
+      log,
+      onEvents: (result, amount) => this.#metrics.countEvents(result, amount),
+    });
+    this.#access = { ...options.access, readCalls: (context, disabled) => this.#calls.read(context, disabled) };
+    const reconciler = new Reconciler({
+      policies: this.#policies,
+      evidence: this.#evidence,
+      writer: new StatusWriter(client, this.#policies, log),
+      series: this.#metrics.byPolicy,
+      log,
+    });
+    this.#audits = new WorkQueue({
+      work: (name, signal) => reconciler.reconcile(name, signal),
+      // An audit may wait out one round of reading before its own begins.
+      timeout: 2 * AUDIT_TIMEOUT,
+      onFailure: (policy, error, retryIn) =>
+        log.warn('the audit failed', { policy, error: messageOf(error), retryIn: Math.round(retryIn) }),
+    });
+    this.#tracking = new WorkQueue({
+      work: (_, signal) => this.#track(signal),
+      timeout: AUDIT_TIMEOUT,
+      onFailure: (_, error) => log.warn('cannot tell which APIs to track', { error: messageOf(error) }),
+    });
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const isReady = (): boolean => this.#trackedRetirements !== undefined;
+    const server = await serveEndpoints(this.#options.listen, this.#metrics.registry, isReady);
+    try {
+      await this.#calls.start();
+      this.#log.info('started', { version: VERSION, server: this.#access.client.server, listen: server.address() });
+      await Promise.all([this.#watchPolicies(signal), this.#compete(signal)]);
+    } finally {
+      await this.#tracking.drain();
+      await this.#calls.stop();
+      server.close().closeAllConnections();
+    }
+    this.#log.info('stopped');
+  }
+
+  #watchPolicies(signal: AbortSignal): Promise<void> {
+    const watcher = {
+      replace: (objects: readonly unknown[]) => {
+        this.#policies.replace(objects);
+        this.#retrackIfNeeded();
+      },
+      update: (object: unknown) => void this.#policies.update(object),
+      remove: (object: unknown) => this.#policies.remove(object),
+      failed: (error: unknown) => {
+        const cause = hasStatus(error, 404) ? 'the ApiAuditPolicy CRD is not installed' : messageOf(error);
+        this.#log.warn('cannot watch policies', { error: cause });
+      },
+    };
+    return watch(this.#access.client, collectionPath(POLICY_RESOURCE), watcher, signal);
+  }
+
+  async #compete(signal: AbortSignal): Promise<void> {
+    const { leaseNamespace } = this.#options;
+    if (leaseNamespace !== undefined) {
+      const election = new LeaderElection(this.#access.client, leaseNamespace, this.#log);
+      return election.run((leading) => this.#setLeading(leading), signal);
+    }
+    await this.#setLeading(true);
+    if (!signal.aborted) await once(signal, 'abort');
+    await this.#setLeading(false);
+  }
+
+  async #setLeading(leading: boolean): Promise<void> {
+    if (leading === this.#leading) return;
+    this.#leading = leading;
+    this.#log.info(leading ? 'leading' : 'no longer leading');
+    this.#calls.setLeader(leading);
+    if (leading) {
+      for (const name of this.#policies.names()) this.#audits.add(name);
+      return;
+    }
+    const drained = this.#audits.drain();
+    this.#evidence.discard();
+    this.#metrics.byPolicy.clear();
+    await drained;
+  }
+
+  #onChange(name: string): void {
+    if (this.#leading) this.#audits.add(name);
+    if (this.#trackedRetirements !== undefined) this.#retrackIfNeeded();
+  }
+
+  #onRemoval(name: string): void {
+    this.#audits.forget(name);
+    this.#metrics.byPolicy.delete(name);
+  }
+
+  #retrackIfNeeded(): void {
+    const retirements = JSON.stringify(needsOf(this.#policies.validSettings()).retiredApis);
+    if (retirements !== this.#trackedRetirements) this.#tracking.add('apis');
+    this.#trackedRetirements = retirements;
+  }
+
+  /** Events arrive between audits and on replicas that never audit, so each replica learns for itself what matters. */
+  async #track(signal: AbortSignal): Promise<number> {
+    const surveyed = await survey(this.#access, [], signal);
+    this.#calls.track(trackedIn(surveyed, needsOf(this.#policies.validSettings()).retiredApis));
+    return TRACKING_INTERVAL;
+  }
+
+  async #gather(signal: AbortSignal): Promise<Gathered> {
+    const valid = this.#policies.validSettings();
+    // A suspended policy's retired APIs stay tracked, so that its history has no hole when it resumes.
+    const needs = { ...needsOf(valid.filter(({ suspend }) => !suspend)), retiredApis: needsOf(valid).retiredApis };
+    const surveyed = await survey(this.#access, needs.teamLabels, signal);
+    this.#calls.track(trackedIn(surveyed, needs.retiredApis));
+    return gather(this.#access, surveyed, needs, signal);
+  }
+}

@@ -1,0 +1,111 @@
+import type { Settings } from '../api/settings.js';
+import { judge } from '../audit/judge.js';
+import { TargetPassedError } from '../catalog/release.js';
+import { messageOf } from '../errors.js';
+import type { Log } from './log.js';
+import type { PolicyStore, StoredPolicy } from './policy-store.js';
+import { seriesOf, verdictSeries, type Series } from './series.js';
+import type { SharedEvidence } from './shared-evidence.js';
+import { nextStatus, type Outcome } from './status.js';
+import type { StatusWriter } from './status-writer.js';
+import { FORGOTTEN } from './work-queue.js';
+
+export interface ReconcilerParts {
+  readonly policies: PolicyStore;
+  readonly evidence: SharedEvidence;
+  readonly writer: StatusWriter;
+  readonly series: Map<string, Series>;
+  readonly log: Log;
+}
+
+/**
+ * Brings one policy's status and metrics up to date. An audit is repeated after the policy's interval. A stalled or
+ * suspended policy waits for its next change. A failure is published, then thrown so that the queue backs off.
+ */
+export class Reconciler {
+  readonly #parts: ReconcilerParts;
+  /** When the evidence that each policy was last judged on was read. */
+  readonly #judgedOn = new WeakMap<StoredPolicy, number>();
+
+  constructor(parts: ReconcilerParts) {
+    this.#parts = parts;
+  }
+
+  async reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
+    const policy = this.#parts.policies.get(name);
+    if (!policy) return undefined;
+    if ('problem' in policy.spec) {
+      await this.#stall(policy, 'InvalidSpec', policy.spec.problem, signal);
+    } else if (policy.spec.settings.suspend) {
+      await this.#publish(policy, { kind: 'suspended' }, {}, signal);
+    } else {
+      try {
+        return await this.#audit(policy, policy.spec.settings, signal);
+      } catch (error) {
+        if (!(error instanceof TargetPassedError)) throw await this.#fail(policy, error, signal);
+        await this.#stall(policy, 'TargetPassed', error.message, signal);
+      }
+    }
+    return undefined;
+  }
+
+  async #audit(policy: StoredPolicy, settings: Settings, signal: AbortSignal): Promise<number> {
+    // A change asks for fresh evidence. A routine audit may share what another policy has just read.
+    const judgedOn = this.#judgedOn.get(policy);
+    const notBefore = Math.max(judgedOn ?? policy.changedAt, performance.now() - settings.interval / 2);
+    const snapshot = await this.#parts.evidence.get(notBefore, signal);
+    const report = judge({ ...snapshot, settings, now: Date.now() });
+    const duration = performance.now() - snapshot.startedAt;
+    await this.#publish(policy, { kind: 'audited', report }, seriesOf(report, settings, duration), signal);
+    this.#judgedOn.set(policy, snapshot.startedAt);
+
+    const { verdict, targetVersion, summary } = report;
+    this.#parts.log.info('audited', {
+      policy: policy.name,
+      targetVersion,
+      verdict,
+      ...summary,
+      milliseconds: Math.round(duration),
+    });
+    return settings.interval;
+  }
+
+  async #stall(
+    policy: StoredPolicy,
+    reason: 'InvalidSpec' | 'TargetPassed',
+    cause: string,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const series = { apiaudit_policy_stalled: [{ labels: { reason }, value: 1 }] };
+    await this.#publish(policy, { kind: 'stalled', reason, cause }, series, signal);
+    this.#parts.log.warn('the policy is stalled', { policy: policy.name, reason, cause });
+  }
+
+  /** Publishes the failure as far as the cluster allows, and hands it back. */
+  async #fail(policy: StoredPolicy, error: unknown, signal: AbortSignal): Promise<unknown> {
+    if (signal.reason === FORGOTTEN) return error;
+    const { verdict, targetVersion = '' } = this.#parts.policies.statusOf(policy.name);
+    const series = {
+      ...this.#parts.series.get(policy.name),
+      apiaudit_policy_stalled: [],
+      apiaudit_verdict: verdictSeries(targetVersion, verdict === 'Blocked' ? verdict : 'Unknown'),
+    };
+    // The run's own signal is spent if the failure was its timeout.
+    const outcome = { kind: 'failed', cause: messageOf(error) } as const;
+    await this.#publish(policy, outcome, series, signal.aborted ? undefined : signal).catch(() => undefined);
+    return error;
+  }
+
+  /** Metrics go first, so that alerts are right even when the status cannot be written. */
+  async #publish(
+    policy: StoredPolicy,
+    outcome: Outcome,
+    series: Series,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
+    signal?.throwIfAborted();
+    const { policies, writer } = this.#parts;
+    this.#parts.series.set(policy.name, series);
+    await writer.write(policy, nextStatus(policy, policies.statusOf(policy.name), outcome, Date.now()), signal);
+  }
+}

@@ -1,0 +1,127 @@
+import { namespaceOf, VERDICTS, type Finding, type Report, type Verdict } from '../api/report.js';
+import { expiryOf, type Settings } from '../api/settings.js';
+import { SECOND } from '../text/duration.js';
+import { printable } from '../text/escape.js';
+import { groupBy } from '../text/group-by.js';
+import { truncate } from '../text/prose.js';
+
+const API = ['group', 'version', 'resource', 'removed_in', 'username'] as const;
+const ROUTING = ['finding_namespace', 'team'] as const;
+
+/** The gauges that each policy has. All carry the label `policy` too, and docs/metrics.md is generated from this. */
+export const POLICY_GAUGES = {
+  apiaudit_verdict: { labels: ['target_version', 'verdict'], help: '1 for the current verdict, 0 for the others.' },
+  apiaudit_findings: { labels: ['rule', 'severity', ...ROUTING], help: 'Unwaived findings.' },
+  apiaudit_deprecated_api_requests: {
+    labels: API,
+    help: 'Requests within the lookback. Past the 100 busiest series the username is "other"; it is empty when no source names one.',
+  },
+  apiaudit_blocking_caller: {
+    labels: [...API, ...ROUTING],
+    help: '1 for each caller with an unwaived Blocker; capped in the same way.',
+  },
+  apiaudit_removed_api_last_failure_timestamp_seconds: {
+    labels: [...API, ...ROUTING],
+    help: 'When an unwaived caller last failed on an API that is already removed; capped in the same way.',
+  },
+  apiaudit_waiver_expiry_timestamp_seconds: { labels: [], help: 'When the next of the waivers in force expires.' },
+  apiaudit_source_up: {
+    labels: ['source'],
+    help: '1 for a source that is Ok, 0 for one that Failed. Absent and Disabled ones have no series.',
+  },
+  apiaudit_last_success_timestamp_seconds: { labels: [], help: 'When an audit last ran to its end.' },
+  apiaudit_audit_duration_seconds: { labels: [], help: 'How long that audit took.' },
+  apiaudit_audit_interval_seconds: { labels: [], help: "The policy's interval." },
+  apiaudit_policy_stalled: { labels: ['reason'], help: '1 while the policy is invalid or its target has passed.' },
+} as const satisfies Record<string, { labels: readonly string[]; help: string }>;
+
+export interface Sample {
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly value: number;
+}
+
+export type Series = Partial<Record<keyof typeof POLICY_GAUGES, readonly Sample[]>>;
+
+const CALLER_SERIES = 100;
+
+export function verdictSeries(targetVersion: string, current: Verdict): Sample[] {
+  return VERDICTS.map((verdict) => ({
+    labels: { target_version: targetVersion, verdict },
+    value: Number(verdict === current),
+  }));
+}
+
+export function seriesOf(report: Report, settings: Settings, duration: number): Series {
+  const now = Date.parse(report.generatedAt);
+  const open = report.findings.filter(({ waiver }) => !waiver);
+  const callers = (findings: readonly Finding[]): Finding[] => findings.filter(({ caller }) => caller);
+  const routed = (finding: Finding, value: number): Sample => ({
+    labels: { ...apiLabels(finding), ...routingLabels(finding) },
+    value,
+  });
+  const nextExpiry = Math.min(...settings.waivers.map(expiryOf).filter((expiry) => expiry > now));
+  return {
+    apiaudit_verdict: verdictSeries(report.targetVersion, report.verdict),
+    apiaudit_findings: merged(
+      open.map((finding) => ({
+        labels: { rule: finding.rule, severity: finding.severity, ...routingLabels(finding) },
+        value: 1,
+      })),
+      add,
+    ),
+    apiaudit_deprecated_api_requests: capped(
+      callers(report.findings).map((finding) => ({ labels: apiLabels(finding), value: finding.caller?.requests ?? 0 })),
+      add,
+    ),
+    apiaudit_blocking_caller: capped(
+      callers(open).flatMap((finding) => (finding.severity === 'Blocker' ? [routed(finding, 1)] : [])),
+      Math.max,
+    ),
+    apiaudit_removed_api_last_failure_timestamp_seconds: capped(
+      open.flatMap((finding) => {
+        const failed = finding.severity === 'Info' ? undefined : finding.caller?.lastFailed;
+        return failed === undefined ? [] : [routed(finding, Date.parse(failed) / SECOND)];
+      }),
+      Math.max,
+    ),
+    apiaudit_waiver_expiry_timestamp_seconds: Number.isFinite(nextExpiry) ? [{ value: nextExpiry / SECOND }] : [],
+    apiaudit_source_up: report.sources
+      .filter(({ state }) => state === 'Ok' || state === 'Failed')
+      .map(({ name, state }) => ({ labels: { source: name }, value: Number(state === 'Ok') })),
+    apiaudit_last_success_timestamp_seconds: [{ value: now / SECOND }],
+    apiaudit_audit_duration_seconds: [{ value: Math.round(duration) / SECOND }],
+    apiaudit_audit_interval_seconds: [{ value: settings.interval / SECOND }],
+  };
+}
+
+type Combine = (left: number, right: number) => number;
+
+const add: Combine = (left, right) => left + right;
+
+function merged(samples: readonly Sample[], combine: Combine): Sample[] {
+  return [...groupBy(samples, ({ labels }) => JSON.stringify(labels)).values()].map((same) => ({
+    labels: same[0].labels,
+    value: same.map(({ value }) => value).reduce((total, value) => combine(total, value)),
+  }));
+}
+
+function capped(samples: readonly Sample[], combine: Combine): Sample[] {
+  const ranked = merged(samples, combine).sort((left, right) => right.value - left.value);
+  const folded = ranked
+    .slice(CALLER_SERIES)
+    .map(({ labels, value }) => ({ labels: { ...labels, username: 'other' }, value }));
+  return merged([...ranked.slice(0, CALLER_SERIES), ...folded], combine);
+}
+
+function apiLabels({ api, removedIn = '', caller }: Finding): Record<string, string> {
+  const { group = '', version = '', resource = '' } = api ?? {};
+  return { group, version, resource, removed_in: removedIn, username: labelValue(caller?.username) };
+}
+
+function routingLabels(finding: Finding): Record<string, string> {
+  return { finding_namespace: labelValue(namespaceOf(finding)), team: labelValue(finding.team) };
+}
+
+function labelValue(text = ''): string {
+  return truncate(printable(text), 256);
+}

@@ -1,0 +1,104 @@
+import type { Condition, PolicyStatus } from '../api/policy.js';
+import type { Report } from '../api/report.js';
+import { formatTime } from '../text/duration.js';
+import { count, truncate } from '../text/prose.js';
+import type { StoredPolicy } from './policy-store.js';
+
+const MAX_STATUS_BYTES = 256 * 1024;
+// Room for the conditions.
+const MARGIN_BYTES = 4 * 1024;
+
+export type Outcome =
+  | { readonly kind: 'audited'; readonly report: Report }
+  | { readonly kind: 'failed'; readonly cause: string }
+  | { readonly kind: 'stalled'; readonly reason: 'InvalidSpec' | 'TargetPassed'; readonly cause: string }
+  | { readonly kind: 'suspended' };
+
+type Claim = Omit<Condition, 'lastTransitionTime' | 'observedGeneration'>;
+
+/** The status that follows from an outcome. It is pure; `StatusWriter` is the one place that stores it. */
+export function nextStatus(policy: StoredPolicy, previous: PolicyStatus, outcome: Outcome, now: number): PolicyStatus {
+  const earlier = previous.conditions ?? [];
+  const condition = (claim: Claim): Condition => ({
+    ...claim,
+    message: truncate(claim.message, 1000),
+    observedGeneration: policy.generation,
+    lastTransitionTime:
+      earlier.find(({ type, status }) => type === claim.type && status === claim.status)?.lastTransitionTime ??
+      formatTime(now),
+  });
+  const notAudited = (reason: string, message: string): Condition =>
+    condition({ type: 'Audited', status: 'False', reason, message });
+  const unanswered = (reason: string, message: string): Condition =>
+    condition({ type: 'UpgradeReady', status: 'Unknown', reason, message });
+  const lastAnswer = earlier.filter(({ type }) => type === 'UpgradeReady');
+  const handled = {
+    observedGeneration: policy.generation,
+    lastHandledAuditNow: policy.auditNow ?? previous.lastHandledAuditNow,
+  };
+
+  switch (outcome.kind) {
+    case 'audited': {
+      const audited = condition({
+        type: 'Audited',
+        status: 'True',
+        reason: 'Succeeded',
+        message: 'The last audit ran.',
+      });
+      return { ...fitted(outcome.report), ...handled, conditions: [audited, condition(answerOf(outcome.report))] };
+    }
+    case 'stalled': {
+      const { reason, cause: message } = outcome;
+      const stalled = condition({ type: 'Stalled', status: 'True', reason, message });
+      return { ...handled, conditions: [notAudited(reason, message), unanswered(reason, message), stalled] };
+    }
+    case 'suspended': {
+      const conditions = [notAudited('Suspended', 'spec.suspend is set.'), ...lastAnswer];
+      return { ...previous, observedGeneration: policy.generation, conditions };
+    }
+    case 'failed': {
+      // Known Blockers still stand, but nobody can vouch for Ready any more.
+      const failed = notAudited('AuditFailed', outcome.cause);
+      if (previous.verdict === 'Blocked') return { ...previous, conditions: [failed, ...lastAnswer] };
+      const unknownBecause = [truncate(`The last audit failed: ${outcome.cause}`, 1000)];
+      return {
+        ...previous,
+        verdict: 'Unknown',
+        unknownBecause,
+        conditions: [failed, unanswered('AuditFailed', outcome.cause)],
+      };
+    }
+  }
+}
+
+function answerOf({
+  verdict,
+  summary,
+  clusterVersion = '',
+  targetVersion,
+  sources,
+  unknownBecause = [],
+}: Report): Claim {
+  const disabled = sources.filter(({ state }) => state === 'Disabled').map(({ name }) => name);
+  const message = [
+    `${clusterVersion} to ${targetVersion}: ${count(summary.blockers, 'blocker')}, ${count(summary.warnings, 'warning')}.`,
+    ...unknownBecause,
+    ...(disabled.length > 0 ? [`Disabled: ${disabled.join(', ')}.`] : []),
+  ].join(' ');
+  const status = ({ Ready: 'True', Blocked: 'False', Unknown: 'Unknown' } as const)[verdict];
+  return { type: 'UpgradeReady', status, reason: verdict, message };
+}
+
+/** Keeps the most severe findings that fit. */
+function fitted({ findings, notices, ...rest }: Report): PolicyStatus {
+  const head = { ...rest, notices: notices?.slice(0, 50).map((notice) => truncate(notice, 1000)) };
+  let room = MAX_STATUS_BYTES - MARGIN_BYTES - storedSize(head);
+  const overflow = findings.findIndex((finding) => (room -= storedSize(finding) + 1) < 0);
+  const kept = overflow === -1 ? findings : findings.slice(0, overflow);
+  return { ...head, findings: kept, omittedFindings: findings.length - kept.length };
+}
+
+/** The server writes each of < > and & as six characters. */
+function storedSize(value: object): number {
+  return Buffer.byteLength(JSON.stringify(value).replace(/[<>&]/g, '\\u0000'));
+}

@@ -1,0 +1,111 @@
+import { gunzipSync } from 'node:zlib';
+import { parseDocument } from 'yaml';
+import { z } from 'zod';
+import { InputError, validate } from '../../errors.js';
+import { listOf, optional, text } from '../../evidence/collect/schema.js';
+import type { HelmDocument, HelmRelease } from '../../evidence/objects.js';
+import type { IsSuspect } from '../../evidence/suspects.js';
+
+const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
+const GZIP_MAGIC = Buffer.from([0x1f, 0x8b, 0x08]);
+
+const releaseSchema = z.object({
+  name: z.string(),
+  manifest: text,
+  hooks: listOf(z.object({ name: text, kind: text, manifest: text })),
+  chart: optional(z.object({ files: listOf(z.object({ name: z.string(), data: text })) })),
+});
+const identitySchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: optional(z.object({ name: optional(z.coerce.string()), namespace: optional(z.coerce.string()) })),
+});
+const listSchema = z.object({ kind: z.string().endsWith('List'), items: z.array(z.unknown()) });
+
+// The values of `apiVersion` and `kind` wherever they stand, in block, flow or JSON style.
+const TYPE_FIELD = /\b(apiVersion|kind)["']?\s*:\s*["']?([^\s"',}]*)/g;
+
+/**
+ * Reads a release as Helm stores it: base64, gzip, JSON. Errors never pass a parser's message on, as it would quote
+ * values or Secrets.
+ */
+export function decodeRelease(stored: string, isSuspect: IsSuspect): Pick<HelmRelease, 'documents' | 'hookJobs'> {
+  const { manifest, hooks, chart } = validate(
+    releaseSchema,
+    parseJson(unpack(Buffer.from(stored, 'base64'))),
+    'it is not a release',
+  );
+  const crdFiles = (chart?.files ?? []).filter(({ name }) => /^crds\/.*\.(ya?ml|json)$/.test(name));
+  return {
+    documents: [
+      ...documentsIn(manifest ?? '', 'manifest', isSuspect),
+      ...hooks.flatMap((hook) => documentsIn(hook.manifest ?? '', 'hook', isSuspect)),
+      ...crdFiles.flatMap(({ data }) => documentsIn(Buffer.from(data ?? '', 'base64').toString(), 'crds', isSuspect)),
+    ],
+    hookJobs: hooks.flatMap(({ kind, name }) => (kind === 'Job' && name !== undefined ? [name] : [])),
+  };
+}
+
+function unpack(bytes: Buffer): string {
+  if (!bytes.subarray(0, GZIP_MAGIC.length).equals(GZIP_MAGIC)) return bytes.toString();
+  try {
+    return gunzipSync(bytes, { maxOutputLength: MAX_RELEASE_BYTES }).toString();
+  } catch (error) {
+    throw new InputError(
+      error instanceof RangeError ? 'it unpacks to more than the limit of 64 MiB' : 'its gzip data is corrupt',
+    );
+  }
+}
+
+function parseJson(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    throw new InputError('its data is not JSON');
+  }
+}
+
+function documentsIn(stream: string, part: HelmDocument['part'], isSuspect: IsSuspect): HelmDocument[] {
+  return stream
+    .split(/^\uFEFF?---/m)
+    .filter((source) => mayHoldSuspect(source, isSuspect))
+    .flatMap((source) => objectsIn(parseYaml(source, part)))
+    .filter(({ apiVersion, kind }) => isSuspect(apiVersion, kind))
+    .map(({ apiVersion, kind, metadata }) => ({
+      part,
+      apiVersion,
+      kind,
+      namespace: metadata?.namespace || undefined,
+      name: metadata?.name ?? '(unnamed)',
+    }));
+}
+
+/** Parsing YAML costs far more than all the rest, and nearly every document can be ruled out without it. */
+function mayHoldSuspect(source: string, isSuspect: IsSuspect): boolean {
+  const found = { apiVersion: new Set<string>(), kind: new Set<string>() };
+  for (const [, field, value = ''] of source.matchAll(TYPE_FIELD)) {
+    // An anchor, alias, tag, comment or escape: only a parser can tell what it says.
+    if (/^[&*!|>#]|\\/.test(value)) return true;
+    found[field === 'kind' ? 'kind' : 'apiVersion'].add(value);
+  }
+  if (found.apiVersion.size * found.kind.size > 1000) return true;
+  return [...found.apiVersion].some((apiVersion) => [...found.kind].some((kind) => isSuspect(apiVersion, kind)));
+}
+
+function parseYaml(source: string, part: string): unknown {
+  try {
+    // Helm lets a key stand twice, and charts rely on that.
+    const document = parseDocument(source, { uniqueKeys: false, merge: true, logLevel: 'silent', prettyErrors: false });
+    if (document.errors.length === 0) return document.toJS();
+  } catch {
+    // Reported below, as is a syntax error.
+  }
+  throw new InputError(`a document in its ${part} is not valid YAML`);
+}
+
+function objectsIn(value: unknown): z.infer<typeof identitySchema>[] {
+  const list = listSchema.safeParse(value);
+  if (list.success) return list.data.items.flatMap(objectsIn);
+  const object = identitySchema.safeParse(value);
+  return object.success ? [object.data] : [];
+}

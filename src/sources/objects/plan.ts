@@ -1,0 +1,94 @@
+import { GROUP } from '../../api/crd.js';
+import { apiName, resourceName } from '../../catalog/api-id.js';
+import { findApi, isBuiltInGroup, mustBeDeletedFirst } from '../../catalog/catalog.js';
+import type { Release } from '../../catalog/release.js';
+import type { TrackedApi } from '../../evidence/calls.js';
+import type { Cluster, ServedApi } from '../../evidence/cluster.js';
+import { needsWholeObject, type Listing } from '../../evidence/collect/collector.js';
+import type { Crd } from '../../evidence/objects.js';
+import { groupBy } from '../../text/group-by.js';
+
+export interface PlannedList extends Listing {
+  /** What a forbidden list could hide: a Blocker, one only if the policy loses a version of it, or no more than references. */
+  readonly stakes: 'blockers' | 'ifLost' | 'references';
+  /** The version is one whose use we report, so our own list must be told apart. */
+  readonly marked: boolean;
+}
+
+export interface PlanInput {
+  readonly cluster: Cluster;
+  readonly crds: readonly Crd[];
+  readonly tracked: readonly TrackedApi[];
+  /** The furthest target of any policy. */
+  readonly target: Release;
+  readonly listSecrets: boolean;
+}
+
+export const CRD_LIST: PlannedList = {
+  group: 'apiextensions.k8s.io',
+  version: 'v1',
+  resource: 'customresourcedefinitions',
+  kind: 'CustomResourceDefinition',
+  custom: false,
+  ending: false,
+  stakes: 'blockers',
+  marked: false,
+};
+
+// Events are many and expire within the hour, the next two are deprecated but never removed, and CRDs are read first.
+const NOT_LISTED = new Set([
+  'events',
+  'events.events.k8s.io',
+  'endpoints',
+  'componentstatuses',
+  resourceName(CRD_LIST),
+]);
+// Rules look inside these, but only to add detail to a Warning.
+const NO_BLOCKERS_INSIDE = new Set(['services', 'horizontalpodautoscalers.autoscaling']);
+
+/** Chooses one version of each resource to list it through. */
+export function planLists(input: PlanInput): PlannedList[] {
+  const { cluster, listSecrets } = input;
+  const crds = new Map(input.crds.map((crd) => [resourceName(crd), crd]));
+  const tracked = new Map(input.tracked.map((api) => [apiName(api), api]));
+  const atStake = new Set(input.tracked.flatMap((api) => [api, ...api.successors]).map(resourceName));
+  const listable = [...cluster.served.values()].filter((api) => api.listable && api.group !== GROUP);
+
+  return [...groupBy(listable, resourceName)].flatMap(([name, versions]) => {
+    const crd = crds.get(name);
+    const whole = needsWholeObject(versions[0]);
+    if (NOT_LISTED.has(name) || (name === 'secrets' && !listSecrets)) return [];
+    // Aggregated servers, such as metrics, hold no stored objects and can be slow to list.
+    if (!crd && !isBuiltInGroup(versions[0].group) && !whole && !atStake.has(name)) return [];
+
+    const api = bestVersion(versions, crd, tracked);
+    const outgoing = tracked.get(apiName(api));
+    if (outgoing && !isWorthListingThrough(outgoing, input)) return [];
+    return {
+      ...api,
+      custom: crd !== undefined,
+      ending: outgoing !== undefined && (outgoing.successors.length === 0 || mustBeDeletedFirst(api)),
+      stakes: whole && !NO_BLOCKERS_INSIDE.has(name) ? 'blockers' : atStake.has(name) ? 'ifLost' : 'references',
+      marked: outgoing !== undefined || crd !== undefined,
+    };
+  });
+}
+
+/** One that is not on its way out, and for a CRD the storage version, which needs no conversion webhook. */
+function bestVersion(
+  versions: [ServedApi, ...ServedApi[]],
+  crd: Crd | undefined,
+  tracked: ReadonlyMap<string, TrackedApi>,
+): ServedApi {
+  const lasting = versions.filter((api) => !tracked.has(apiName(api)));
+  const storage = crd?.versions.find((version) => version.storage)?.name;
+  return lasting.find(({ version }) => version === storage) ?? lasting[0] ?? versions[0];
+}
+
+/** A deprecated built-in API is read only when it is the sole way to see objects that the target removes. */
+function isWorthListingThrough(api: TrackedApi, { cluster, target }: PlanInput): boolean {
+  if (api.successors.some((successor) => successor.group !== api.group && cluster.served.has(apiName(successor))))
+    return false;
+  const { deprecated = Infinity, removed = Infinity } = findApi(api) ?? {};
+  return deprecated > cluster.release || removed <= target;
+}

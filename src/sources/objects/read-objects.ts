@@ -1,0 +1,104 @@
+import PQueue from 'p-queue';
+import { resourceName } from '../../catalog/api-id.js';
+import { messageOf } from '../../errors.js';
+import { OWN_LIST_MARKER } from '../../evidence/calls.js';
+import { Collector, needsWholeObject } from '../../evidence/collect/collector.js';
+import type { Gap, Reading } from '../../evidence/evidence.js';
+import type { Crd } from '../../evidence/objects.js';
+import { suspectsAmong, type IsSuspect } from '../../evidence/suspects.js';
+import { hasStatus } from '../../kube/api-error.js';
+import type { KubeClient } from '../../kube/client.js';
+import { listPages, METADATA_ONLY } from '../../kube/list.js';
+import { count, listOf } from '../../text/prose.js';
+import { CRD_LIST, planLists, type PlanInput, type PlannedList } from './plan.js';
+
+const CONCURRENT_LISTS = 4;
+// One definition can be a megabyte of schema.
+const CRD_PAGE_SIZE = 25;
+
+/** The `objects` source. It reads CRDs first, because they decide what else is worth reading. */
+export class ObjectSource {
+  readonly #client: KubeClient;
+  readonly #signal: AbortSignal;
+  readonly #collector: Collector;
+  readonly #onProgress: (objects: number) => void;
+  readonly #forbidden: string[] = [];
+  #isSuspect: IsSuspect = suspectsAmong([], []);
+  #objects = 0;
+  #resources = 0;
+
+  constructor(
+    client: KubeClient,
+    teamLabels: readonly string[],
+    signal: AbortSignal,
+    onProgress: (objects: number) => void,
+  ) {
+    this.#client = client;
+    this.#signal = signal;
+    this.#onProgress = onProgress;
+    this.#collector = new Collector((apiVersion, kind) => this.#isSuspect(apiVersion, kind), teamLabels);
+  }
+
+  async readCrds(): Promise<readonly Crd[]> {
+    await this.#list(CRD_LIST, CRD_PAGE_SIZE);
+    return this.#collector.facts.crds;
+  }
+
+  async readTheRest(input: PlanInput): Promise<Reading> {
+    this.#isSuspect = suspectsAmong(input.tracked, input.crds);
+    // The long lists are those of whole objects, so they start first.
+    const lists = planLists(input).sort(
+      (left, right) => Number(needsWholeObject(right)) - Number(needsWholeObject(left)),
+    );
+    await new PQueue({ concurrency: CONCURRENT_LISTS }).addAll(lists.map((list) => () => this.#list(list)));
+
+    const unread = this.#forbidden.length > 0 ? ` May not list ${listOf(this.#forbidden.sort(), 4)}.` : '';
+    const message = `${count(this.#objects, 'object')} of ${count(this.#resources, 'resource')}.${unread}`;
+    return { source: 'objects', state: 'Ok', message, facts: this.#collector.facts };
+  }
+
+  async #list(list: PlannedList, pageSize?: number): Promise<void> {
+    const request = {
+      path:
+        list.group === ''
+          ? `/api/${list.version}/${list.resource}`
+          : `/apis/${list.group}/${list.version}/${list.resource}`,
+      accept: needsWholeObject(list) ? undefined : METADATA_ONLY,
+      query: list.marked ? OWN_LIST_MARKER : undefined,
+      signal: this.#signal,
+    };
+    try {
+      for await (const { items } of listPages(this.#client, request, pageSize)) {
+        this.#collector.addFromCluster(items, list);
+        this.#onProgress((this.#objects += items.length));
+      }
+      this.#resources++;
+    } catch (error) {
+      this.#signal.throwIfAborted();
+      // Its CRD was deleted after discovery, and its objects with it.
+      if (list.custom && hasStatus(error, 404)) return;
+      const forbidden = hasStatus(error, 403);
+      if (forbidden) this.#forbidden.push(resourceName(list));
+      if (!forbidden || list.stakes !== 'references') this.#collector.facts.gaps.push(gapOf(list, error));
+    }
+  }
+}
+
+function gapOf(list: PlannedList, error: unknown): Gap {
+  const name = resourceName(list);
+  const gap = { source: 'objects', key: `list ${name}`, api: list } as const;
+  if (!hasStatus(error, 403)) {
+    const hint = list.custom ? ' If it has a conversion webhook, check that this is running.' : '';
+    return {
+      ...gap,
+      message: `Cannot list ${name}: ${messageOf(error)}`,
+      fix: `Audit again once the server can list it.${hint}`,
+    };
+  }
+  return {
+    ...gap,
+    onlyIfApiIsLost: list.stakes === 'ifLost',
+    message: `Missing permission: list ${name}, in all namespaces.`,
+    fix: `Add to the auditor's ClusterRole (in the chart, to rbac.extraResources): {apiGroups: ["${list.group}"], resources: ["${list.resource}"], verbs: ["list"]}`,
+  };
+}
