@@ -1,4 +1,5 @@
 export const MAX_FILE_MIB = 32;
+export const MAX_DOCUMENTS = 100_000;
 /** Levels of mappings and lists. The deepest CRDs in wide use have about 40. */
 export const MAX_DEPTH = 200;
 /** Keys, values and punctuation in one document, which is held in memory whole. About 15 MB of ordinary YAML. */

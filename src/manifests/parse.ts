@@ -1,15 +1,19 @@
-import { Composer, CST, Lexer, LineCounter, Parser, type ErrorCode, type ParsedNode } from 'yaml';
+import { Composer, CST, LineCounter, Parser, type ErrorCode, type ParsedNode } from 'yaml';
 import { count } from '../text/prose.js';
 import { KUBERNETES_YAML } from './dialect.js';
 import { Evaluator, tooDeep } from './evaluate.js';
 import type { Fields } from './fields.js';
-import { MAX_DEPTH, MAX_DOCUMENT_TOKENS } from './limits.js';
+import { lex } from './lexer.js';
+import { MAX_DEPTH, MAX_DOCUMENT_TOKENS, MAX_DOCUMENTS } from './limits.js';
 import { LimitError, ParseError } from './parse-error.js';
 
 export interface ParsedDocument {
   readonly root: ParsedNode;
   readonly value: unknown;
 }
+
+/** Past this many broken documents, the rest of a file is not read. */
+const ERRORS_SHOWN = 100;
 
 // The parser's own messages can quote the text.
 const CAUSES: Partial<Record<ErrorCode, string>> = {
@@ -33,20 +37,24 @@ export class YamlStream {
 
   constructor(name: string, text: string) {
     this.#name = name;
-    // The parser does not take a lone carriage return for a line break. Offsets stay as they were.
-    this.#text = text.replace(/\r(?!\n)/g, '\n');
+    this.#text = text;
   }
 
   /** A broken document is left out and the next ones are still read. Passing a limit ends the stream. */
   *documents(): Generator<ParsedDocument> {
+    let documents = 0;
     try {
-      for (const { contents: root, errors } of new Composer(KUBERNETES_YAML).compose(this.#tokens())) {
+      for (const { contents: root, errors, range } of new Composer(KUBERNETES_YAML).compose(this.#tokens())) {
+        if (++documents > MAX_DOCUMENTS) {
+          throw new LimitError(`it passes the limit of ${count(MAX_DOCUMENTS, 'document')}`, range[0]);
+        }
         try {
           if (errors[0]) throw new ParseError(CAUSES[errors[0].code] ?? 'unexpected text', errors[0].pos[0]);
           if (root) yield { root, value: this.evaluator.document(root) };
         } catch (error) {
           if (error instanceof LimitError) throw error;
           this.#record(error);
+          if (this.errors.length >= ERRORS_SHOWN) return;
         }
       }
     } catch (error) {
@@ -71,7 +79,7 @@ export class YamlStream {
     const isJson = /^\s*\{\s*"/.test(this.#text);
     let tokens = 0;
     let previous = '';
-    for (const lexeme of new Lexer().lex(this.#text)) {
+    for (const lexeme of lex(this.#text)) {
       // JSON objects may follow each other with no separator, as jq prints them.
       if (isJson && lexeme === '{' && previous === '}' && parser.stack.length <= 2) {
         yield* parser.end();

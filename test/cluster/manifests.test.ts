@@ -150,6 +150,14 @@ data:
   base: &base {a: 1, b: 2}
   merged: {a: 0, <<: [*base, {a: 3, c: 4}], b: 5}
   repeated: {a: 1, a: 2}
+  unindented: [
+"two
+lines", {a:
+1}
+]
+  quoted: '{
+"a": 1
+}'
   keys: {on: 1, 010: 2}
   scalars: [on, No, y, ~, 0644, 0o17, 08, 0x1F, 1_000, 1e3, .5, 1.30, e2, ., 12:30, 2020-01-02, "on", 1.2.3]
 `;

@@ -36,6 +36,7 @@ describe('check', () => {
     const forms: Record<string, [text: string, lines: number[]]> = {
       'a byte-order mark, CRLF and blank lines': [`\uFEFF\n\n${JOB}`.replaceAll('\n', '\r\n'), [3]],
       'a merge key': ['x: &job {apiVersion: batch/v1beta1, kind: CronJob}\n<<: *job\n', [1]],
+      'quotes and brackets that are not indented': [`a:\n  b: [\n1]\n  c: 'x\ny'\n${JOB}`, [6]],
       'a repeated key': [`apiVersion: batch/v1\n${JOB}`, [2]],
       'the same object twice': [`${JOB}---\n---\n${JOB}`, [1, 6]],
       'a stream of JSON': [`${json}\n${json}${json}`, [1, 2, 2]],
@@ -86,6 +87,7 @@ describe('check', () => {
       'deep lists': ['- '.repeat(100_000), 'limit of 200 levels'],
       'an alias of itself': ['a: &a [*a]', 'limit of 200 levels'],
       'an alias bomb': [`a0: &a0 x\n${bomb}`, 'limit of 500,000 values'],
+      'endless documents': ['---\n'.repeat(1e6), 'limit of 100,000 documents'],
       'a huge file': [Buffer.alloc(33 * 2 ** 20, 'a'), 'limit of 32 MiB'],
       'UTF-16': [Buffer.from(JOB, 'utf16le'), 'not UTF-8'],
       'an inline template': [`${JOB}spec: {{ .Values.spec }}`, 'helm template'],

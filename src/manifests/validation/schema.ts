@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isEmpty, isFields, isList, isSet, valueAt } from '../fields.js';
-import type { Place, Problem } from './problem.js';
+import { isEmpty, isFields, isList, isSet, listAt, valueAt, type Fields } from '../fields.js';
+import { quote, type Place, type Problem } from './problem.js';
 import { ANY, BOOLEAN, INTEGER, MAPPING, NUMBER, shapeProblems, STRING, type Keys, type Shape } from './shape.js';
 
 export const PRESERVE_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
 export const INT_OR_STRING = 'x-kubernetes-int-or-string';
 const EMBEDDED = 'x-kubernetes-embedded-resource';
+const LIST_TYPE = 'x-kubernetes-list-type';
+const LIST_MAP_KEYS = 'x-kubernetes-list-map-keys';
 
 const TYPES = ['object', 'array', 'string', 'integer', 'number', 'boolean'];
 const JUNCTORS = ['allOf', 'anyOf', 'oneOf', 'not'];
@@ -16,23 +18,14 @@ const DESCRIPTIVE = ['type', 'description', 'title', 'default', 'nullable', PRES
 const each = (shape: Shape, ...keys: string[]): Keys => Object.fromEntries(keys.map((key) => [key, shape]));
 
 const KEYWORDS: Keys = {
-  ...each(
-    STRING,
-    'type',
-    'description',
-    'title',
-    'format',
-    'pattern',
-    'x-kubernetes-list-type',
-    'x-kubernetes-map-type',
-  ),
+  ...each(STRING, 'type', 'description', 'title', 'format', 'pattern', LIST_TYPE, 'x-kubernetes-map-type'),
   ...each(BOOLEAN, 'nullable', 'uniqueItems', 'exclusiveMinimum', 'exclusiveMaximum'),
   ...each(BOOLEAN, PRESERVE_UNKNOWN, INT_OR_STRING, EMBEDDED),
   ...each(NUMBER, 'minimum', 'maximum', 'multipleOf'),
   ...each(INTEGER, 'minLength', 'maxLength', 'minItems', 'maxItems', 'minProperties', 'maxProperties'),
   ...each(MAPPING, 'properties', 'items', 'not', 'externalDocs'),
   ...each([MAPPING], 'allOf', 'anyOf', 'oneOf', 'x-kubernetes-validations'),
-  ...each([STRING], 'required', 'x-kubernetes-list-map-keys'),
+  ...each([STRING], 'required', LIST_MAP_KEYS),
   ...each(ANY, 'default', 'example', 'additionalProperties', ...UNSUPPORTED),
   enum: [ANY],
 };
@@ -113,6 +106,28 @@ function* typeProblems(schema: Place): Generator<Problem> {
     yield schema.problem('type', 'is required');
   }
   if (schema.fields.type === 'array') yield* schema.require('items');
+  yield* listTypeProblems(schema);
+}
+
+function* listTypeProblems(schema: Place): Generator<Problem> {
+  yield* schema.oneOf(LIST_TYPE, ['atomic', 'set', 'map']);
+  if (schema.fields[LIST_TYPE] === 'map') yield* schema.require(LIST_MAP_KEYS);
+  else if (schema.has(LIST_MAP_KEYS)) yield schema.problem(LIST_TYPE, 'must be map, as the list has keys');
+  if (listAt(schema.fields, LIST_MAP_KEYS).some((key) => !valueAt(schema.fields, 'items', 'properties', String(key)))) {
+    yield schema.problem(LIST_MAP_KEYS, 'must name only properties of the items');
+  }
+  if (schema.has(LIST_TYPE) && schema.fields.type !== 'array') yield schema.problem('type', 'must be array');
+  for (const key of optionalListKeys(schema.fields)) {
+    yield schema.problem(LIST_MAP_KEYS, `names ${quote(key)}, which the items must require or give a default`);
+  }
+}
+
+/** The keys of a list that an item could lack, which v1 forbids. */
+export function optionalListKeys(schema: Fields): string[] {
+  return listAt(schema, LIST_MAP_KEYS)
+    .filter((key) => typeof key === 'string')
+    .filter((key) => !listAt(schema, 'items', 'required').includes(key))
+    .filter((key) => !isSet(valueAt(schema, 'items', 'properties', key, 'default')));
 }
 
 function* junctorProblems(schema: Place): Generator<Problem> {

@@ -1,5 +1,5 @@
 import { fieldsAt, isEmpty, isFields, isList, isSet, itemsAt, type Fields } from '../../manifests/fields.js';
-import { INT_OR_STRING, PRESERVE_UNKNOWN } from '../../manifests/validation/schema.js';
+import { INT_OR_STRING, optionalListKeys, PRESERVE_UNKNOWN } from '../../manifests/validation/schema.js';
 import { ensure, remove, setDefaults, type Draft } from '../conversion.js';
 
 /** Keywords that add nothing to what the server itself demands of `metadata`. */
@@ -20,6 +20,7 @@ export function makeStructural(root: Fields, keepsUnknown: boolean, draft: Draft
 function preserve(schema: Fields, exempt?: unknown): void {
   if (schema === exempt) return;
   adoptIntOrString(schema);
+  defaultPortProtocol(schema);
   // In a structural schema, `true` here keeps the keys but prunes everything below them.
   if (schema.additionalProperties === true) remove(schema, 'additionalProperties');
   if (schema.type === 'array' && !isSet(schema.items)) ensure(schema, 'items');
@@ -46,6 +47,12 @@ function adoptIntOrString(schema: Fields): void {
     remove(schema, key);
     schema[INT_OR_STRING] = true;
   }
+}
+
+// A schema that embeds a pod template keys its ports by protocol, which v1 wants defaulted. In a pod, that is TCP.
+function defaultPortProtocol(schema: Fields): void {
+  const { containerPort, protocol } = fieldsAt(schema, 'items', 'properties') ?? {};
+  if (containerPort && isFields(protocol) && optionalListKeys(schema).includes('protocol')) protocol.default = 'TCP';
 }
 
 // Old generators wrote out the whole of ObjectMeta, which v1 forbids.

@@ -1,5 +1,6 @@
-import { CST, isCollection, isMap, isPair, isSeq, Lexer, visit, type ParsedNode } from 'yaml';
+import { CST, isCollection, isMap, isPair, isSeq, visit, type ParsedNode } from 'yaml';
 import type { ParsedPair } from '../../manifests/evaluate.js';
+import { lex } from '../../manifests/lexer.js';
 
 /** The text of a document, with the positions and the habits of layout that an edit has to respect. */
 export class Source {
@@ -87,7 +88,7 @@ export function shift(text: string, columns: number): string {
 }
 
 export function commentsIn(text: string): string[] {
-  const lexemes = [...new Lexer().lex(text.replace(/\r(?!\n)/g, '\n'))];
+  const lexemes = [...lex(text)];
   return lexemes
     .filter((lexeme, index) => lexeme.startsWith('#') && lexemes[index - 1] !== CST.SCALAR)
     .map((comment) => comment.trimEnd());
