@@ -13,13 +13,18 @@ export function objectsIn(value: unknown, list?: Fields): ManifestObject[] {
   if (isList(value)) return list ? [] : value.filter(isFields).flatMap((item) => objectsIn(item));
   if (!isFields(value)) return [];
   // The items of a typed list, such as a RoleList, may leave their type to it.
-  const listedKind = textAt(list, 'kind')?.slice(0, -'List'.length);
+  const listedKind = list && listedKindOf(list);
   const kind = textAt(value, 'kind') ?? listedKind;
   const apiVersion = textAt(value, 'apiVersion') ?? (listedKind ? textAt(list, 'apiVersion') : undefined);
-  if (kind?.endsWith('List') && 'items' in value) {
-    return itemsAt(value, 'items').flatMap((item) => objectsIn(item, value));
-  }
+  // kubectl takes anything with items for a list, whatever its kind.
+  const items = itemsAt(value, 'items').flatMap((item) => objectsIn(item, value));
+  if (items.length > 0 || (kind?.endsWith('List') && 'items' in value)) return items;
   return apiVersion && kind ? [{ apiVersion, kind, fields: value, list }] : [];
+}
+
+/** `Role` for a RoleList; nothing for a plain List. */
+export function listedKindOf(list: Fields): string | undefined {
+  return /^(.+)List$/.exec(textAt(list, 'kind') ?? '')?.[1];
 }
 
 export function nameOf({ fields }: ManifestObject): string {

@@ -2,7 +2,7 @@ import { describeObject } from '../api/report.js';
 import type { Release } from '../catalog/release.js';
 import { itemsAt, textAt } from '../manifests/fields.js';
 import type { InputFile } from '../manifests/files.js';
-import { nameOf, objectsIn, type ManifestObject } from '../manifests/objects.js';
+import { listedKindOf, nameOf, objectsIn, type ManifestObject } from '../manifests/objects.js';
 import { YamlStream, type ParsedDocument } from '../manifests/parse.js';
 import { Moves } from './conversion.js';
 import { migrateObject, type Outcome } from './migrate-object.js';
@@ -67,7 +67,7 @@ function migrateDocument(
 /** A list such as a RoleList follows its items to their new version. */
 function updateTypedLists(objects: readonly ManifestObject[]): void {
   for (const list of new Set(objects.map((object) => object.list))) {
-    if (!list || list.kind === 'List') continue;
+    if (!list || listedKindOf(list) === undefined) continue;
     const [version, ...others] = new Set(itemsAt(list, 'items').map((item) => textAt(item, 'apiVersion')));
     if (version !== undefined && others.length === 0) list.apiVersion = version;
   }

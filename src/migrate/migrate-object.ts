@@ -2,6 +2,7 @@ import { apiVersionOf } from '../catalog/api-id.js';
 import { findKind, isServedIn, type CatalogApi, type Successor } from '../catalog/catalog.js';
 import { formatRelease, type Release } from '../catalog/release.js';
 import { fieldsAt, textAt } from '../manifests/fields.js';
+import { misspellingOf } from '../manifests/misspelling.js';
 import type { ManifestObject } from '../manifests/objects.js';
 import { describeProblem } from '../manifests/validation/problem.js';
 import { isPatch, problemsOf } from '../manifests/validation/validate.js';
@@ -17,6 +18,8 @@ export interface Outcome {
 
 /** Converts an object in place if the target no longer serves its version and nothing is left to decide. */
 export function migrateObject(object: ManifestObject, target: Release, moves: Moves): Outcome | undefined {
+  const misspelling = misspellingOf(object);
+  if (misspelling !== undefined) return { notes: [], needs: [misspelling] };
   const api = removedApi(object.apiVersion, object.kind, target);
   if (!api) {
     const change = retarget(object, target);

@@ -38,7 +38,7 @@ function fixOf(standing: Standing, file: string, target: string): string {
     return `The kind has no successor: do its job with ${instead}, then delete it.`;
   }
   if (finding.removedIn === undefined || api.version.includes('alpha')) return `Rewrite it for ${replacement}.`;
-  if (file.startsWith('<'))
+  if (/^(<|\/dev\/)/.test(file))
     return `Move it to ${replacement} in its source; \`apiaudit fix -\` shows what has to change.`;
   const release = finding.severity === 'Blocker' ? target : finding.removedIn;
   const path = file.startsWith('-') ? `./${file}` : file;

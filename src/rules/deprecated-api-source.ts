@@ -53,7 +53,8 @@ function standingsOf({ groupLabel, version, names, via }: SourceUse, standings: 
       .filter(({ api }) => name === api.resource || name.replace(/^new/, '').startsWith(api.kind?.toLowerCase() ?? '-'))
       .sort((left, right) => (right.api.kind?.length ?? 0) - (left.api.kind?.length ?? 0))[0];
   const named = new Set(names.flatMap((name) => longestKindIn(name) ?? []));
-  const namesAnotherKind = (via === 'marker' || via === 'literal') && names.length > 0 && !names.includes('*');
+  // Other projects' clients have groups of the same name, such as Istio's NetworkingV1beta1().VirtualServices().
+  const namesAnotherKind = via !== 'import' && names.some((name) => name !== '*' && name !== 'restclient');
   if (named.size > 0 || namesAnotherKind) return [...named];
   const removal = ({ finding }: Standing): string => finding.removedIn ?? '2';
   return candidates.sort((left, right) => removal(left).localeCompare(removal(right))).slice(0, 1);

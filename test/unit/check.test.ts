@@ -40,6 +40,7 @@ describe('check', () => {
       'a repeated key': [`apiVersion: batch/v1\n${JOB}`, [2]],
       'the same object twice': [`${JOB}---\n---\n${JOB}`, [1, 6]],
       'a stream of JSON': [`${json}\n${json}${json}`, [1, 2, 2]],
+      'a list of any kind': [`apiVersion: v1\nkind: list\nitems: [${json}]`, [3]],
       'a typed list': ['apiVersion: batch/v1beta1\nkind: CronJobList\nitems:\n- metadata: {name: a}\n', [4]],
       'an unknown kind in a removed version': [JOB.replace('CronJob', 'Sundial'), []],
       'a manifest inside a string': [`apiVersion: v1\nkind: ConfigMap\ndata:\n  a: ${JSON.stringify(JOB)}\n`, []],
@@ -88,6 +89,7 @@ describe('check', () => {
       'an alias of itself': ['a: &a [*a]', 'limit of 200 levels'],
       'an alias bomb': [`a0: &a0 x\n${bomb}`, 'limit of 500,000 values'],
       'endless documents': ['---\n'.repeat(1e6), 'limit of 100,000 documents'],
+      'a kind in the wrong case': [JOB.replace('CronJob', 'Cronjob'), 'did you mean batch/v1beta1 CronJob?'],
       'a huge file': [Buffer.alloc(33 * 2 ** 20, 'a'), 'limit of 32 MiB'],
       'UTF-16': [Buffer.from(JOB, 'utf16le'), 'not UTF-8'],
       'an inline template': [`${JOB}spec: {{ .Values.spec }}`, 'helm template'],
@@ -211,7 +213,7 @@ func run(class net.IngressClass) {
 	url := "https://example.com"; client.
 		AdmissionregistrationV1beta1().ValidatingWebhookConfigurations().Create(hook)
 	informers.Policy().V1beta1().PodSecurityPolicies()
-	/* client.BatchV1beta1().CronJobs("") */ client.MetricsV1beta1().PodMetricses("")
+	/* client.BatchV1beta1().CronJobs("") */ istio.NetworkingV1beta1().VirtualServices("")
 	gvr := schema.GroupVersionResource{Group: "autoscaling", Version: "v2beta2", Resource: "horizontalpodautoscalers"}
 }
 `;

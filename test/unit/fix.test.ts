@@ -255,6 +255,7 @@ describe('fix: the objects', () => {
     'may describe only name': crd.replace('additionalProperties: {type: string}', 'minProperties: 1'),
     'Pod Security Admission': 'apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\n',
     'spec.signerName': 'apiVersion: certificates.k8s.io/v1beta1\nkind: CertificateSigningRequest\n',
+    'did you mean': ROLE.replace('Role', 'role'),
     'add spec.selector': 'apiVersion: apps/v1beta2\nkind: Deployment\n',
     'no conversion from': 'apiVersion: node.k8s.io/v1alpha1\nkind: RuntimeClass\n',
   };

@@ -3,6 +3,7 @@ import type { Collector } from '../../evidence/collect/collector.js';
 import type { Subject } from '../../evidence/subject.js';
 import { listAt, textAt, type Fields } from '../../manifests/fields.js';
 import type { InputFile } from '../../manifests/files.js';
+import { misspellingOf } from '../../manifests/misspelling.js';
 import { nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
 import { YamlStream } from '../../manifests/parse.js';
 import { describeProblem } from '../../manifests/validation/problem.js';
@@ -44,6 +45,8 @@ export class ManifestCollector {
     const location = { file, line: stream.lineOf(fields, 'apiVersion') };
     const subject = { kind, namespace: textAt(fields, 'metadata', 'namespace'), name: nameOf(object), location };
     facts.manifests.push({ subject, apiVersion });
+    const misspelling = misspellingOf(object);
+    if (misspelling !== undefined) this.errors.push(`${file}:${location.line}: ${misspelling}`);
     if (kind === 'ClusterServiceVersion') this.serviceVersions.push({ subject, fields });
 
     const problems = isPatch(object) ? [] : problemsOf(object);
