@@ -49,27 +49,28 @@ export class Batch {
     return undefined;
   }
 
-  /** Takes a record a second time, which counts nothing again. */
-  addIfReplacement(text: string): void {
-    const content = readRecord(text);
-    if (typeof content !== 'string' && 'identity' in content) this.#addReplacement(content);
+  /** Takes a record that is counted elsewhere, for its time and in case it is a call to a replacement. */
+  glanceAt(text: string | undefined): void {
+    const content = text === undefined ? 'unrelated' : readRecord(text);
+    if (typeof content !== 'string' && 'identity' in content) this.#observe(content);
   }
 
-  #addReplacement(event: AuditEvent): void {
+  /** Doing this twice for an event changes nothing. */
+  #observe(event: AuditEvent): void {
+    this.since = Math.min(this.since, event.stageAt);
+    this.until = Math.max(this.until, event.stageAt);
+    this.seesReads ||= accessOf(event.verb) === 'read';
     const { target } = event;
     if (target && this.#tracking.successors.has(apiName(target))) this.replacements.add(event, target);
   }
 
   #addEvent(event: AuditEvent, end: number): void {
     this.events++;
-    this.since = Math.min(this.since, event.stageAt);
-    this.until = Math.max(this.until, event.stageAt);
-    this.seesReads ||= accessOf(event.verb) === 'read';
+    this.#observe(event);
     if (event.failedOpen?.length) this.failedOpen.push(event);
     const { target } = event;
     if (!target || isOwnCall(event.userAgent, event.verb)) return;
     const name = apiName(target);
-    this.#addReplacement(event);
     if (this.#tracking.apis.has(name) || (event.deprecated && OBJECT_NAME.test(name))) {
       this.calls.push({ ...event, target, end });
     }

@@ -43,7 +43,6 @@ export class LogFollower {
     for (const path of this.#patterns) {
       try {
         const found = await findLogFiles(path);
-        // The folder of a readable file may not be listable, and then its rotated copies are out of reach.
         files.push(...found);
         files.push(...(await findRotatedFiles(path)));
         if (found.length === 0) problems.push({ path, reason: 'there is no such file yet' });
@@ -102,6 +101,7 @@ export class LogFollower {
     );
     const commit = async (finished: boolean): Promise<boolean> => {
       splitter.flush();
+      batch.glanceAt(prefilter.takeSample());
       // Had it been truncated and refilled meanwhile, these offsets would belong to other content.
       if ((await file.identify()) !== identity) return false;
       await this.#recorder.commitFile(batch, { file: identity, offset: splitter.offset, finished });
@@ -113,6 +113,7 @@ export class LogFollower {
       for await (const chunk of file.from(cursor.offset)) {
         signal.throwIfAborted();
         splitter.push(chunk);
+        batch.glanceAt(prefilter.takeSample());
         if (batch.calls.length + batch.failedOpen.length >= CALLS_PER_COMMIT && !(await commit(false))) return;
       }
     } catch (error) {

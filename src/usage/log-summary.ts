@@ -38,7 +38,7 @@ export interface LogSummary {
 }
 
 /** This much is parsed whole, which is enough to tell whether the input is in order. */
-const PARSED_IN_FULL = 1024 * 1024;
+const PARSED_IN_FULL = 256 * 1024;
 
 /** Reads logs once, from start to end, in bounded memory. */
 export class LogSummariser {
@@ -76,12 +76,14 @@ export class LogSummariser {
         signal?.throwIfAborted();
         bytes += chunk.length;
         splitter.push(chunk);
+        this.#batch.glanceAt(this.#prefilter.takeSample());
       }
     } catch (error) {
       if (!isReadError(error)) throw error;
       losses.add(error.code.startsWith('Z_') ? `its gzip data is damaged (${error.message})` : error.message);
     }
     splitter.end();
+    this.#batch.glanceAt(this.#prefilter.takeSample());
     if (this.#batch.lost > before.lost) losses.add('an unreadable record names a deprecated API');
     const unreadable = this.#batch.unreadable - before.unreadable;
     return { input, records: this.#records() - before.records, bytes, unreadable, losses: [...losses] };
@@ -119,8 +121,9 @@ export class LogSummariser {
     const ledger = this.#ledgers.get(name) ?? new Ledger({}, this.#seen);
     this.#ledgers.set(name, ledger);
     ledger.record(call);
-    const widened = this.#prefilter.admit(call.target, call.username);
-    if (widened && this.#prefilter.skipped > 0 && call.stageAt < batch.until - SECOND) {
+    if (!this.#prefilter.admit(call.target, call.username)) return;
+    batch.glanceAt(this.#prefilter.takeSample());
+    if (this.#prefilter.skipped > 0 && call.stageAt < batch.until - SECOND) {
       this.#readAgain = { inputs: this.#inputs.length, offset: end };
     }
   }
@@ -132,7 +135,7 @@ export class LogSummariser {
       if (!input.repeatable) continue;
       const splitter = new RecordSplitter({
         skip: (text, start) => this.#prefilter.skip(text, start),
-        record: (text) => this.#batch.addIfReplacement(text),
+        record: (text) => this.#batch.glanceAt(text),
         loss: () => undefined,
       });
       try {

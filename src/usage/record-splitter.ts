@@ -48,7 +48,10 @@ export class RecordSplitter {
   push(chunk: Buffer): void {
     for (let start = 0; start < chunk.length; start += SLICE) {
       // Latin-1 keeps offsets in bytes and costs only a copy. Records are decoded properly once cut out.
-      this.#text += chunk.toString('latin1', start, start + SLICE);
+      // Decoding the leftover again is cheaper than joining two strings, which copies both.
+      const leftover = this.#text.length;
+      if (leftover <= Math.min(start, SLICE)) this.#text = chunk.toString('latin1', start - leftover, start + SLICE);
+      else this.#text += chunk.toString('latin1', start, start + SLICE);
       if (this.#text.length >= this.#retryAtLength) this.flush();
     }
   }

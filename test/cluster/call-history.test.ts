@@ -1,0 +1,229 @@
+import { once } from 'node:events';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import { connect, createServer, type AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'chai';
+import { KubeClient } from '../../src/kube/client.js';
+import type { PrometheusOptions } from '../../src/sources/calls/prometheus-client.js';
+import { readPrometheus } from '../../src/sources/calls/prometheus.js';
+import { OLD_CRONJOBS } from '../support/audit-events.js';
+import { clientOf, contextOf, RECEIVER_TOKEN, receiverTokenFile, USAGES } from '../support/calls.js';
+import { requestsBy, risesOf, startWatcher } from '../support/calls.js';
+import { reportOf } from '../support/cli.js';
+import { ControlPlane } from '../support/control-plane.js';
+import { applyPolicy, auditNow, installCrds, startOperator, type RunningOperator } from '../support/operator.js';
+import { eventually, freePort } from '../support/processes.js';
+import { apiServerJob, startPrometheus, type Prometheus } from '../support/prometheus.js';
+import { beforeOrSkip, withControlPlane } from '../support/suite.js';
+
+describe('the history of calls', () => {
+  let plane: ControlPlane;
+  const flags = ['--audit-log-maxsize=1', '--audit-log-compress'];
+  withControlPlane({ release: '1.24', flags }, (started) => installCrds((plane = started)));
+
+  async function callerNamed(name: string) {
+    const token = await plane.serviceAccountToken('apps', name);
+    await plane.grant('apps', name, 'cluster-admin');
+    await eventually(() => plane.json('GET', '/api/v1/namespaces', { token }));
+    const username = `system:serviceaccount:apps:${name}`;
+    const finding = async () =>
+      (await auditNow(plane, 'upgrade')).findings?.find(({ caller }) => caller?.username === username);
+    return { token, username, finding };
+  }
+
+  describe('in an operator that follows the log', () => {
+    let operator: RunningOperator;
+    const start = () => startOperator(plane, [`--audit-log=${plane.auditLog}`]);
+    before(async () => {
+      await applyPolicy(plane, 'upgrade', { targetVersion: '1.25', quietPeriod: '2s' });
+      operator = await start();
+    });
+    after(() => operator?.stop());
+
+    it('clears a caller once it has moved in every namespace and stayed quiet, until it calls again', async () => {
+      const { token, finding } = await callerNamed('deployer');
+      const deploy = (version: string, namespace: string) =>
+        plane.request('DELETE', `/apis/batch/${version}/namespaces/${namespace}/cronjobs/nightly`, { token });
+      const blockerSeries = async () => (await operator.metrics()).match(/^apiaudit_findings.*Blocker.*/gm) ?? [];
+      await deploy('v1beta1', 'apps');
+      await deploy('v1beta1', 'default');
+      await deploy('v1', 'apps');
+      await sleep(2100);
+      expect(await finding()).to.include({ severity: 'Blocker' });
+      expect(await blockerSeries()).to.have.length(1);
+
+      await deploy('v1', 'default');
+      expect((await finding())?.caller).to.include({ migrated: true, requests: 2 });
+      expect((await auditNow(plane, 'upgrade')).verdict).to.equal('Ready');
+      expect(await blockerSeries()).to.deep.equal([]);
+      expect((await plane.request('GET', '/metrics')).text).to.match(
+        /^apiserver_requested_deprecated_apis.*cronjobs.* 1$/m,
+      );
+
+      await deploy('v1beta1', 'apps');
+      expect(await finding()).to.include({ severity: 'Blocker' });
+    });
+
+    it('names an open watch, and an impersonated user beside the real one', async () => {
+      const { token, finding } = await callerNamed('watcher');
+      const headers = { 'impersonate-user': 'bob', 'impersonate-group': 'system:masters' };
+      const watch = await plane.open('GET', `${OLD_CRONJOBS}?watch=true`, { token, headers });
+      const whileOpen = await finding().finally(() => watch.destroy());
+      for (const found of [whileOpen, await finding()]) {
+        expect(found?.caller).to.deep.include({ impersonatedUser: 'bob', verbs: ['watch'], requests: 1 });
+      }
+    });
+
+    it("counts exactly across the server's rotations and kill -9, and scan reads the same from ApiUsage", async () => {
+      const { token, username, finding } = await callerNamed('busy');
+      await applyPolicy(plane, 'eager', { interval: '1s' });
+      let [made, calling] = [0, true];
+      const calls = (async () => {
+        for (; calling || made < 1500; made++) await plane.json('GET', OLD_CRONJOBS, { token });
+      })();
+      for (const lifetime of [300, 900, 1500]) {
+        await sleep(lifetime);
+        await operator.stop('SIGKILL');
+        operator = await start();
+      }
+      calling = false;
+      await calls;
+      expect(readdirSync(plane.folder).filter((name) => name.endsWith('.log.gz'))).not.to.deep.equal([]);
+      expect((await finding())?.caller?.requests).to.equal(made);
+      const { findings } = await reportOf(['scan', `--kubeconfig=${plane.kubeconfig}`]);
+      expect(findings.find(({ caller }) => caller?.username === username)?.caller?.requests).to.equal(made);
+    });
+  });
+
+  describe('with two API servers, and the caller on one', () => {
+    const PATH = '/apis/policy/v1beta1/poddisruptionbudgets';
+    const API = 'poddisruptionbudgets.v1beta1.policy';
+    let second: ControlPlane;
+    let prometheus: Prometheus;
+    let receiving: Awaited<ReturnType<typeof startWatcher>>;
+    let caller: Awaited<ReturnType<typeof callerNamed>>;
+    const tls = () => ({ cert: plane.caFile, key: join(plane.folder, 'apiserver.key') });
+    const total = (rises: readonly { count: number }[]) => rises.reduce((sum, { count }) => sum + count, 0);
+    const fromPrometheus = (options: PrometheusOptions) => readPrometheus(contextOf(clientOf(plane)), options);
+
+    beforeOrSkip(async () => {
+      await plane.request('DELETE', USAGES);
+      const port = await freePort();
+      const cluster = { server: `https://127.0.0.1:${port}/audit`, 'certificate-authority': tls().cert };
+      const webhook = [
+        `--audit-webhook-config-file=${plane.kubeconfigFor(RECEIVER_TOKEN, cluster)}`,
+        '--audit-webhook-batch-max-wait=500ms',
+      ];
+      const secrets = { tokenFile: receiverTokenFile(plane), tlsCertFile: tls().cert, tlsKeyFile: tls().key };
+      receiving = await startWatcher(clientOf(plane), { receiver: { host: '127.0.0.1', port, ...secrets } });
+      second = await ControlPlane.start({ release: '1.24', joining: plane, auditLog: false, flags: webhook });
+      prometheus = await startPrometheus({ scrape_configs: [apiServerJob(plane, second)] });
+      caller = await callerNamed('one-sided');
+      await eventually(() => second.json('GET', '/api/v1/namespaces', caller));
+      for (let call = 0; call < 5; call++) await second.json('GET', PATH, caller);
+    });
+    after(async () => {
+      await Promise.all([second?.stop(), prometheus?.stop(), receiving?.watcher.stop()]);
+    });
+
+    it("the receiver counts it exactly, from that server's webhook backend over TLS", async () => {
+      await eventually(
+        async () => expect(requestsBy(await receiving.read('auditLog'), caller.username)).to.equal(5),
+        20_000,
+      );
+    });
+
+    it('metrics through a balancer invent no increase, and say that they see one server at a time', async () => {
+      let connections = 0;
+      const balancer = createServer((socket) => {
+        const server = connect(Number(new URL([plane, second][connections++ % 2].url).port), '127.0.0.1');
+        socket
+          .on('error', () => server.destroy())
+          .pipe(server)
+          .on('error', () => socket.destroy())
+          .pipe(socket);
+      }).listen(0, '127.0.0.1');
+      await once(balancer, 'listening');
+      const url = `https://127.0.0.1:${(balancer.address() as AddressInfo).port}`;
+      const ca = [plane, second].map(({ caFile }) => readFileSync(caFile));
+      const options = { ca, agent: false, headers: { authorization: `Bearer ${plane.adminToken}` } };
+      const client = new KubeClient(url, { options: () => Promise.resolve(options), forget: () => undefined });
+      const { watcher, read } = await startWatcher(client);
+      const readings = [];
+      for (let sample = 0; sample < 6; sample++) {
+        // Every request is a new connection, so this makes /metrics come from each server in turn.
+        const text = client.text.bind(client);
+        client.text = (request) => ((connections = request.path === '/metrics' ? sample : connections), text(request));
+        readings.push(await read('apiserverMetrics').finally(() => (client.text = text)));
+      }
+      await watcher.stop();
+      balancer.close();
+      expect(readings.map((reading) => total(risesOf(reading, API, 'list')))).to.deep.equal([0, 5, 5, 5, 5, 5]);
+      expect(readings[0].message).to.include('one API server process').and.include('behind a balancer');
+    });
+
+    it('Prometheus counts it exactly, across a restart of that server, and leaves out our own lists', async () => {
+      const expectCount = (requests: number) =>
+        eventually(async () => {
+          const reading = await fromPrometheus(prometheus);
+          expect([reading.state, total(risesOf(reading, API, 'list'))], reading.message).to.deep.equal([
+            'Ok',
+            requests,
+          ]);
+          return reading;
+        }, 30_000);
+      await expectCount(5);
+      await second.stopApiServer();
+      await eventually(
+        async () => expect((await fromPrometheus(prometheus)).facts.gaps?.[0].key).to.equal('server not scraped'),
+        20_000,
+      );
+      await second.restart();
+      await second.json('GET', `${PATH}?dryRun=All`);
+      await second.json('GET', PATH, caller);
+      const watch = await second.open('GET', `${PATH}?watch=true`);
+      await eventually(async () => {
+        const { facts, message } = await expectCount(6);
+        expect(message).to.include('2 API servers (3 processes)');
+        expect(
+          facts.traffic?.find(({ api, verb }) => api.group === 'policy' && verb === 'watch')?.openWatches,
+        ).to.equal(1);
+        expect(facts.announcements?.find(({ api }) => api.group === 'policy')).to.include({
+          removed: 25,
+          gaugeOnly: false,
+        });
+      }, 20_000).finally(() => watch.destroy());
+    });
+
+    it('Prometheus dates calls before the lookback as such', async () => {
+      await sleep(4000);
+      const reading = await readPrometheus({ ...contextOf(clientOf(plane)), lookback: 2000 }, prometheus);
+      const rises = risesOf(reading, API, 'list');
+      expect(total(rises)).to.equal(1);
+      expect(rises[0].by).to.be.below(Date.now() - 2000);
+    });
+
+    it('Prometheus is reached with a token file and a CA file, and is a gap without them', async () => {
+      const proxy = createTlsServer(
+        { cert: readFileSync(tls().cert), key: readFileSync(tls().key) },
+        (request, response) => {
+          if (request.headers.authorization !== 'Bearer secret') response.writeHead(401).end();
+          else get(prometheus.url + request.url, (answer) => answer.pipe(response));
+        },
+      ).listen(0, '127.0.0.1');
+      await once(proxy, 'listening');
+      const url = `https://127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+      const [tokenFile, caFile] = [join(plane.folder, 'prometheus-token'), tls().cert];
+      writeFileSync(tokenFile, 'secret\n');
+      const readings = await Promise.all(
+        [{ tokenFile, caFile }, { tokenFile }, { caFile }].map((files) => fromPrometheus({ url, ...files })),
+      );
+      proxy.close().closeAllConnections();
+      expect(readings.map(({ state }) => state)).to.deep.equal(['Ok', 'Failed', 'Failed']);
+      expect(readings[2].message).to.include('HTTP 401');
+    });
+  });
+});

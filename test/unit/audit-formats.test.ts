@@ -1,0 +1,251 @@
+import { mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect } from 'chai';
+import { readAuditFiles } from '../../src/sources/calls/audit-files.js';
+import { auditEvent, jsonLines, NEW_CRONJOBS, OLD_CRONJOBS, TRACKED, type TestEvent } from '../support/audit-events.js';
+
+const START = Date.parse('2026-03-01T10:00:00Z');
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+
+const EVENTS = [
+  auditEvent({ at: START, uri: '/apis/batch/v1beta1?timeout=32s', verb: 'get' }),
+  auditEvent({ at: START + MINUTE, verb: 'create', code: 201, user: 'josé', agent: 'kubectl/v1.20.0 {"x":[' }),
+  auditEvent({ at: START + 2 * MINUTE }),
+  auditEvent({ at: START + 70 * MINUTE }),
+  auditEvent({ at: START + 71 * MINUTE, uri: '/api/v1/endpoints', user: 'intruder', code: 403 }),
+  auditEvent({ at: START + 80 * MINUTE, uri: NEW_CRONJOBS }),
+];
+
+const text = (event: unknown) => JSON.stringify(event);
+const pretty = (value: unknown) => JSON.stringify(value, null, 2);
+const cloudWatch = (event: TestEvent) => ({ timestamp: 1, message: text(event), eventId: '1' });
+const diagnostic = (event: TestEvent) => ({ category: 'kube-audit', properties: { log: `${text(event)}\n` } });
+
+function gkeEntry({ auditID, objectRef, verb, user, userAgent, responseStatus, requestReceivedTimestamp }: TestEvent) {
+  const { apiGroup = 'core', apiVersion, namespace, resource } = objectRef ?? {};
+  const path = [apiGroup, apiVersion, namespace && `namespaces/${namespace}`, resource].filter(Boolean).join('/');
+  return {
+    insertId: auditID,
+    operation: { id: auditID, first: true, last: true },
+    protoPayload: {
+      authenticationInfo: { principalEmail: user.username },
+      methodName: `io.k8s.reversed.${apiVersion}.${resource}.${verb}`,
+      requestMetadata: { callerSuppliedUserAgent: userAgent },
+      resourceName: objectRef ? path : 'batch/v1beta1',
+      serviceName: 'k8s.io',
+      status: responseStatus?.code === 403 ? { code: 7 } : {},
+    },
+    timestamp: requestReceivedTimestamp,
+  };
+}
+
+function aksRow(event: TestEvent, dynamic: (value: unknown) => unknown) {
+  return {
+    Annotations: dynamic(event.annotations),
+    AuditId: event.auditID,
+    ObjectRef: dynamic(event.objectRef),
+    RequestReceivedTime: event.requestReceivedTimestamp,
+    RequestUri: event.requestURI,
+    ResponseStatus: dynamic(event.responseStatus),
+    Stage: event.stage,
+    StageReceivedTime: event.stageTimestamp,
+    User: dynamic(event.user),
+    UserAgent: event.userAgent,
+    Verb: event.verb,
+  };
+}
+
+function legacyLine(event: TestEvent): string {
+  const who = `user=${text(event.user.username)} groups="\\"a\\",\\"b\\"" as="<self>" asgroups="<lookup>"`;
+  const what = `user-agent=${text(event.userAgent)} namespace="<none>" uri="${event.requestURI}"`;
+  return `${event.requestReceivedTimestamp} AUDIT: id="${event.auditID}" stage="${event.stage}" ip="::1" method="${event.verb}" ${who} ${what} response="${event.responseStatus?.code}"\n`;
+}
+
+const FORMATS: Record<string, (events: TestEvent[]) => string | Buffer> = {
+  'CRLF, blank lines and a byte-order mark': (events) => `\ufeff\r\n${events.map(text).join('\r\n\r\n')}`,
+  'events run together on one line': (events) => events.map(text).join(''),
+  'indented events': (events) => events.map(pretty).join('\n'),
+  gzip: (events) => gzipSync(jsonLines(events)),
+  'the legacy format': (events) => events.map(legacyLine).join(''),
+  'an EventList': (items) => text({ kind: 'EventList', apiVersion: 'audit.k8s.io/v1', metadata: {}, items }),
+  'a Fluent Bit array': (events) => text(events.map((event) => ({ date: 1.5, log: text(event) }))),
+  'oc adm node-logs': (events) => events.map((event) => `10-0-1-7.ec2.internal ${text(event)}\n`).join(''),
+  'EKS filter-log-events': (events) =>
+    pretty({ events: [{ message: 'I0301 10:00:00 started' }, ...events.map(cloudWatch)], searchedLogStreams: [] }),
+  'EKS messages alone': (events) => pretty(events.map(text)),
+  'EKS Logs Insights': (events) => {
+    const row = (event: TestEvent) => [
+      { field: '@timestamp', value: '2026-03-01 10:00:00.000' },
+      { field: '@message', value: text(event) },
+    ];
+    return pretty({ results: events.map(row), statistics: { recordsMatched: 6.0 }, status: 'Complete' });
+  },
+  'EKS Logs Insights, from the console': (events) => pretty(events.map((event) => ({ '@message': event }))),
+  'an EKS export to S3': (events) =>
+    gzipSync(events.map((event) => `${event.stageTimestamp} ${text(event)}\n`).join('')),
+  'EKS through Firehose': (events) =>
+    Buffer.concat(events.map((event) => gzipSync(text({ owner: '1', logEvents: [cloudWatch(event)] })))),
+  'a GKE array': (events) => pretty(events.map(gkeEntry)),
+  'GKE lines': (events) => jsonLines(events.map(gkeEntry)),
+  'AKS diagnostic lines': (events) => jsonLines(events.map(diagnostic)),
+  'AKS through Event Hubs': (events) => text({ records: events.map(diagnostic) }),
+  'AKSAudit rows': (events) => jsonLines(events.map((event) => aksRow(event, (value) => value))),
+  'AKSAudit rows from the Azure CLI': (events) =>
+    pretty(events.map((event) => aksRow(event, (value) => (value ? text(value) : 'None')))),
+};
+
+describe('reading audit logs once', () => {
+  const folder = mkdtempSync(join(tmpdir(), 'apiaudit-'));
+  let files = 0;
+  after(() => rmSync(folder, { recursive: true }));
+
+  function save(content: string | Buffer, path = join(folder, `log-${files++}`)): string {
+    writeFileSync(path, content);
+    return path;
+  }
+  const read = (...paths: string[]) => readAuditFiles(paths, { tracked: TRACKED });
+  const callsIn = async (...paths: string[]) => (await read(...paths)).facts.calls ?? [];
+  const failureOf = (...paths: string[]) => read(...paths).then(String, (error: Error) => error.message);
+  const noise = (count: number, from: number) =>
+    Array.from({ length: count }, (_, index) => auditEvent({ at: from + index, uri: '/api/v1/pods' }));
+
+  it('finds callers, hourly counts and the move to the replacement, and leaves discovery out', async () => {
+    const [josé, backup, intruder, ...others] = await callsIn(save(jsonLines(EVENTS)));
+    expect(others).to.deep.equal([]);
+    expect(josé).to.deep.include({ username: 'josé', verbs: ['create'], onlyDenied: false });
+    expect(intruder).to.deep.include({ api: { group: '', version: 'v1', resource: 'endpoints' }, onlyDenied: true });
+    expect(backup).to.deep.include({
+      hours: new Map([
+        [START, 1],
+        [START + HOUR, 1],
+      ]),
+      longestGap: 68 * MINUTE,
+      scopes: [
+        {
+          access: 'read',
+          namespace: 'default',
+          lastCall: START + 70 * MINUTE,
+          lastReplacementCall: START + 80 * MINUTE,
+        },
+      ],
+    });
+  });
+
+  for (const [name, write] of Object.entries(FORMATS)) {
+    it(`gives the same callers and counts for ${name}, oldest or newest first`, async () => {
+      const expected = await read(save(jsonLines(EVENTS)));
+      for (const events of [EVENTS, EVENTS.toReversed()]) {
+        const { facts, message } = await read(save(write(events)));
+        expect(facts).to.deep.equal(expected.facts);
+        expect(message).to.match(/^Read 6 events from \S+$/);
+      }
+    });
+  }
+
+  it('names the clients in an EKS insight, and says which APIs it does not cover', async () => {
+    const clientStats = [{ userAgent: 'keda', numberOfRequestsLast30Days: 42, lastRequestTime: START / 1000 }];
+    const usage = '/apis/autoscaling/v2beta2/horizontalpodautoscalers';
+    const categorySpecificSummary = { deprecationDetails: [{ usage, stopServingVersion: '1.26', clientStats }] };
+    const insight = { lastRefreshTime: '2026-03-01T13:00:00+01:00', categorySpecificSummary };
+    const { calls, coverage, announcements } = (await read(save(pretty({ insight })))).facts;
+    expect(calls).to.have.length(1);
+    expect(calls?.[0]).to.deep.include({ userAgent: 'keda', hours: new Map([[START, 42]]), lastSeen: START });
+    expect(announcements?.[0].removed).to.equal(26);
+    expect(coverage?.[0].trackedSince?.get('cronjobs.v1beta1.batch')).to.equal(START + 2 * HOUR);
+    expect(coverage?.[0].trackedSince?.has('horizontalpodautoscalers.v2beta2.autoscaling')).to.equal(false);
+  });
+
+  it('reads a must-gather folder, and names what is no audit log', async () => {
+    const root = join(folder, 'must-gather');
+    mkdirSync(join(root, 'kube-apiserver'), { recursive: true });
+    save(gzipSync(jsonLines(EVENTS)), join(root, 'kube-apiserver', 'node-audit.log.gz'));
+    save('terminating\n', join(root, 'kube-apiserver', 'termination.log'));
+    expect(await callsIn(root)).to.have.length(3);
+    expect((await read(root)).message).to.match(/No audit event in \S+termination.log/);
+    expect(await callsIn(join(root, '*', '*.gz'))).to.have.length(3);
+  });
+
+  it('refuses input with no audit event, and a path that is missing', async () => {
+    for (const content of [
+      '',
+      'hello\n',
+      '{"events": []}',
+      '{"kind":"Pod"}',
+      Buffer.from(text(EVENTS[2]), 'utf16le'),
+    ]) {
+      expect(await failureOf(save(content))).to.include('holds no audit event');
+    }
+    expect(await failureOf(save(jsonLines(EVENTS)), save('hello\n'))).to.include('holds no audit event');
+    expect(await failureOf(join(folder, 'missing'))).to.include('no such file');
+  });
+
+  it('counts unreadable lines wherever they are, and has a gap only if one could be a call', async () => {
+    const [harmless, call] = [text(noise(1, START)[0]), text(EVENTS[2])];
+    const padding = jsonLines(noise(1000, START));
+    const around = (middle: string) => read(save(padding + middle + jsonLines([auditEvent({ at: START + HOUR })])));
+    const benign = await around(`${harmless.slice(0, 300)}\nnot json\n${harmless.slice(0, -5)}\n`);
+    expect(benign).to.deep.include({ state: 'Ok' });
+    expect(benign.message).to.include('Read 1,001 events').and.include('3 lines could not be read');
+    for (const damaged of [`${call.slice(0, 300)}\n`, `${harmless.slice(0, 300)}${call}\n`]) {
+      const { state, facts } = await around(damaged);
+      expect(state).to.equal('Failed');
+      expect(facts.calls).to.have.length(1);
+    }
+  });
+
+  it('keeps what it read of an array or an archive that is cut short, with a gap', async () => {
+    const archive = gzipSync(jsonLines([...EVENTS, ...noise(3000, START)]));
+    for (const content of [text(EVENTS).slice(0, -1), archive.subarray(0, -1000)]) {
+      const { state, facts } = await read(save(content));
+      expect(state).to.equal('Failed');
+      expect(facts.calls).to.have.length(3);
+    }
+  });
+
+  it('passes over a record larger than the limit, with a gap', async () => {
+    const { facts } = await read(save(`{"log":"${'x'.repeat(17 * 2 ** 20)}"}\n${jsonLines(EVENTS)}`));
+    expect(facts.gaps?.[0].message).to.include('limit of 16 MiB');
+    expect(facts.calls).to.have.length(3);
+  });
+
+  it('sees annotations and the end of the log among lines that it does not parse', async () => {
+    const announced = { 'k8s.io/deprecated': 'true', 'k8s.io/removed-release': '1.99' };
+    const failedOpen = { 'failed-open.validating.webhook.admission.k8s.io/round_0_index_0': 'check.example.com' };
+    const marked = [
+      auditEvent({ at: START + HOUR, uri: '/apis/future.k8s.io/v1beta1/things', annotations: announced }),
+      auditEvent({ at: START + HOUR, uri: '/api/v1/pods', verb: 'create', annotations: failedOpen }),
+    ];
+    const { facts } = await read(save(jsonLines([...noise(1000, START), ...marked, ...noise(10, START + 2 * HOUR)])));
+    expect(facts.announcements?.map(({ api, removed }) => [api.resource, removed])).to.deep.equal([['things', 99]]);
+    expect(facts.calls).to.have.length(1);
+    expect(facts.webhookFailures?.map(({ webhook }) => webhook)).to.deep.equal(['check.example.com']);
+    expect(facts.coverage?.[0]).to.include({ since: START, until: START + 2 * HOUR + 9 });
+  });
+
+  it("finds the call to the replacement in a large log, even in another server's file that was read earlier", async () => {
+    const old = auditEvent({ at: START + HOUR, uri: OLD_CRONJOBS });
+    const later = [...noise(1000, START), auditEvent({ at: START + 2 * HOUR, uri: NEW_CRONJOBS })];
+    const first = save(jsonLines(later));
+    utimesSync(first, 1, 1);
+    for (const paths of [[save(jsonLines([old, ...later]))], [first, save(jsonLines([old]))]]) {
+      expect((await callsIn(...paths))[0].scopes[0].lastReplacementCall).to.equal(START + 2 * HOUR);
+    }
+  });
+
+  it('has a gap when a log ended long before a live audit, or before the lookback', async () => {
+    const [stale, fresh] = [save(jsonLines(EVENTS)), save(jsonLines([auditEvent()]))];
+    for (const need of [{ forLiveCluster: true }, { neededSince: Date.now() - HOUR }]) {
+      expect((await readAuditFiles([stale], { tracked: TRACKED, ...need })).facts.gaps?.[0].key).to.equal('log ended');
+      expect((await readAuditFiles([fresh], { tracked: TRACKED, ...need })).state).to.equal('Ok');
+    }
+  });
+
+  it('says when a log holds no reads', async () => {
+    const { facts, message } = await read(save(jsonLines([EVENTS[1]].map(gkeEntry))));
+    expect(facts.coverage?.[0].seesReads).to.equal(false);
+    expect(message).to.include('None is of a read');
+  });
+});

@@ -1,0 +1,172 @@
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { parseExposition } from '../../src/sources/calls/exposition.js';
+import { announcementsOf, METRICS, requestTotals, withOpenWatches } from '../../src/sources/calls/server-metrics.js';
+import { Batch } from '../../src/usage/batch.js';
+import { readRecord } from '../../src/usage/formats/read-record.js';
+import { Ledger } from '../../src/usage/ledger.js';
+import { Prefilter } from '../../src/usage/prefilter.js';
+import { RecordSplitter } from '../../src/usage/record-splitter.js';
+import { StoredRequests } from '../../src/usage/seen-requests.js';
+import { Tracking } from '../../src/usage/tracking.js';
+import { auditEvent, jsonLines, NEW_CRONJOBS, OLD_CRONJOBS, TRACKED } from '../support/audit-events.js';
+
+const SEEDED = { seed: 20260301, numRuns: 300 };
+const tracking = new Tracking(TRACKED);
+const anyText = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: fc.constantFrom(...'{}[]",:\\\n 1a') }));
+
+function split(text: string, chunkSize: number, prefilter?: Prefilter) {
+  const [records, losses]: string[][] = [[], []];
+  const splitter = new RecordSplitter({
+    skip: prefilter?.skip.bind(prefilter),
+    record: (record) => records.push(record),
+    loss: (reason) => losses.push(reason),
+  });
+  const bytes = Buffer.from(text);
+  for (let at = 0; at < bytes.length; at += chunkSize) splitter.push(bytes.subarray(at, at + chunkSize));
+  splitter.end();
+  return { records, losses };
+}
+
+describe('the audit parsers, fuzzed', () => {
+  const chunkSize = fc.integer({ min: 1, max: 2000 });
+
+  it('cut any records out of any layout, wherever the chunks end', () => {
+    const records = fc.array(fc.record({ body: fc.jsonValue(), text: anyText }), { maxLength: 5 });
+    const layouts: ((all: object[]) => string)[] = [
+      jsonLines,
+      (all) => JSON.stringify(all),
+      (all) => JSON.stringify({ head: {}, items: all, total: 12.5, more: false }, null, 2),
+      (all) => `${JSON.stringify({ results: [all], token: null })}\n`.replace('\n', '\r\n'),
+      (all) => all.map((record) => `2026-03-01T10:00:00Z ${JSON.stringify(record)}\n`).join(''),
+    ];
+    fc.assert(
+      fc.property(records, fc.constantFrom(...layouts), chunkSize, (all, layout, size) => {
+        const found = split(layout(all), size);
+        expect(found.records.map((record) => JSON.stringify(JSON.parse(record)))).to.deep.equal(
+          all.map((record) => JSON.stringify(record)),
+        );
+        expect(found.losses).to.deep.equal([]);
+      }),
+      SEEDED,
+    );
+  });
+
+  it('lose no event to a damaged line before it', () => {
+    const [victim, survivor] = [JSON.stringify(auditEvent()), JSON.stringify(auditEvent())];
+    fc.assert(
+      fc.property(fc.nat(victim.length), anyText, chunkSize, (length, junk, size) => {
+        expect(split(`${victim.slice(0, length)}${junk}\n${survivor}\n`, size).records).to.include(survivor);
+      }),
+      SEEDED,
+    );
+  });
+
+  it('take any value in any field without throwing', () => {
+    const event = auditEvent({ pod: 'pod', as: 'bob' });
+    const fields = [...Object.keys(event), 'insight', 'protoPayload', 'AuditId', 'message'];
+    fc.assert(
+      fc.property(fc.constantFrom(...fields), fc.jsonValue(), fc.boolean(), (field, value, alone) => {
+        const batch = new Batch(tracking);
+        batch.add(JSON.stringify({ ...(alone ? {} : event), [field]: value }), 0);
+        const ledger = new Ledger({}, new StoredRequests());
+        for (const call of batch.calls) ledger.record(call);
+        expect(ledger.close().callers).to.have.length(batch.calls.length);
+      }),
+      SEEDED,
+    );
+    fc.assert(
+      fc.property(anyText, (text) => typeof readRecord(text) === 'string'),
+      SEEDED,
+    );
+  });
+
+  it('never skip a line that parsing would have kept', () => {
+    const paths = [
+      OLD_CRONJOBS,
+      NEW_CRONJOBS,
+      '/api/v1/watch/namespaces/a/endpoints/b',
+      '/api/v1/pods',
+      '/apis/x/v1/y',
+    ];
+    const event = fc.record({
+      uri: fc
+        .tuple(fc.constantFrom(...paths), fc.constantFrom('', '/x/status', '?watch=true'))
+        .map((parts) => parts.join('')),
+      user: fc.constantFrom('known', 'known"', 'jos\u00e9', 'a.c', 'abc', 'stranger'),
+      annotations: fc.constantFrom({}, {}, { 'k8s.io/deprecated': 'true' }),
+    });
+    const admitted = ['known', 'known"', 'jos\u00e9', 'a.c'];
+    let skipped = 0;
+    fc.assert(
+      fc.property(fc.array(event, { maxLength: 20 }), chunkSize, (events, size) => {
+        const prefilter = new Prefilter(tracking);
+        for (const user of admitted)
+          prefilter.admit({ group: 'batch', version: 'v1beta1', resource: 'cronjobs' }, user);
+        const lines = events.map((options) => JSON.stringify(auditEvent(options)));
+        const { records } = split(lines.map((line) => `${line}\n`).join(''), size, prefilter);
+        const matters = ({ uri, user, annotations }: (typeof events)[number]) =>
+          /v1beta1|endpoints/.test(uri) ||
+          'k8s.io/deprecated' in annotations ||
+          (uri.startsWith(NEW_CRONJOBS) && admitted.includes(user));
+        expect(records).to.include.members(lines.filter((_, index) => matters(events[index])));
+        expect(records.length + prefilter.skipped).to.equal(lines.length);
+        skipped += prefilter.skipped;
+      }),
+      SEEDED,
+    );
+    expect(skipped).to.be.above(100);
+  });
+});
+
+describe('the metrics parser', () => {
+  const wanted = new Set(Object.values(METRICS));
+  const api = 'group="batch",version="v1beta1",resource="cronjobs"';
+  const apis = new Set(['cronjobs.v1beta1.batch']);
+
+  it('reads back any label value, and survives any text around it', () => {
+    fc.assert(
+      fc.property(
+        anyText,
+        anyText,
+        fc.double({ noNaN: true, noDefaultInfinity: true, min: 1 }),
+        (label, junk, value) => {
+          const escaped = label.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n');
+          const text = `${METRICS.started}{${junk}\n${METRICS.requests}{a="${escaped}",b=""} ${value}\n${junk}`;
+          expect(parseExposition(text, wanted)).to.deep.include({
+            name: METRICS.requests,
+            labels: { a: label, b: '' },
+            value,
+          });
+        },
+      ),
+      SEEDED,
+    );
+  });
+
+  it('maps verbs as audit events spell them, and leaves out our own lists but not dry-run writes', () => {
+    const series = ['"LIST",dry_run="All"', '"LIST",dry_run=""', '"POST",dry_run="All"', '"APPLY"', '"PATCH"', '"PUT"'];
+    const samples = parseExposition(
+      series.map((labels) => `${METRICS.requests}{${api},verb=${labels}} 2\n`).join(''),
+      wanted,
+    );
+    const totals = [...requestTotals(samples, apis).values()].map(({ verb, value }) => [verb, value]);
+    expect(Object.fromEntries(totals)).to.deep.equal({ list: 2, create: 2, patch: 4, update: 2 });
+  });
+
+  it('calls a gauge unexplained only when not even our own lists account for it', () => {
+    const gauge = `${METRICS.deprecated}{${api},removed_release="1.25"} 1\n`;
+    const own = `${METRICS.requests}{${api},verb="LIST",dry_run="All"} 1\n`;
+    const announced = (text: string) => [
+      ...announcementsOf('apiserverMetrics', parseExposition(text, wanted)).values(),
+    ];
+    expect(announced(gauge)[0]).to.include({ removed: 25, gaugeOnly: true });
+    expect(announced(gauge + own)[0]).to.include({ gaugeOnly: false });
+  });
+
+  it('counts an open watch once on a server that has both names for the gauge', () => {
+    const text = [METRICS.longRunning, METRICS.longRunningBefore123].map((name) => `${name}{${api},verb="WATCH"} 1\n`);
+    const [traffic] = withOpenWatches('apiserverMetrics', [], parseExposition(text.join(''), wanted), apis);
+    expect(traffic).to.include({ verb: 'watch', openWatches: 1 });
+  });
+});

@@ -1,0 +1,48 @@
+import { gzipSync } from 'node:zlib';
+import { expect } from 'chai';
+import { auditEvent, jsonLines, NEW_CRONJOBS } from '../support/audit-events.js';
+import { apiaudit, reportOf } from '../support/cli.js';
+
+const HOUR = 3_600_000;
+const START = Date.parse('2026-03-01T10:00:00Z');
+
+describe('apiaudit usage', () => {
+  const calls = [0, 0, 0, 0, 2, 3].map((hour, index) => auditEvent({ at: START + hour * HOUR + index }));
+
+  it('prints a row for each caller with its count, last call and sparkline, and exits 1', async () => {
+    const hostile = auditEvent({ at: START, user: 'eve\u001b[2J', as: 'bob', agent: 'x\u202e' });
+    const { code, stdout } = await apiaudit(['usage', '-'], { input: gzipSync(jsonLines([hostile, ...calls])) });
+    expect(code).to.equal(1);
+    expect(stdout).to.include('batch/v1beta1 cronjobs  removed in 1.25; use batch/v1');
+    expect(stdout).to.match(/Blocker +6 +2026-03-01T13:00:00Z +█·▂▂ +system:serviceaccount:backup:agent\n/);
+    expect(stdout)
+      .to.include('eve\\u001b[2J as bob')
+      .and.not.match(/[\p{Cf}]/u);
+  });
+
+  it('is Ready for a target that still serves the API', async () => {
+    const { code, stdout } = await apiaudit(['usage', '-', '--target', '1.24'], { input: jsonLines(calls) });
+    expect([code, stdout.split(' ')[0]]).to.deep.equal([0, 'Ready']);
+  });
+
+  it('counts only the lookback when given one', async () => {
+    const input = jsonLines([auditEvent({ at: Date.now() - 72 * HOUR }), auditEvent()]);
+    const { findings } = await reportOf(['usage', '-', '--lookback', '1d'], { input });
+    expect(findings.map(({ caller }) => caller?.requests)).to.deep.equal([1]);
+  });
+
+  it('sees a migration in a large log that is piped newest first', async () => {
+    const noise = Array.from({ length: 2000 }, (_, index) =>
+      auditEvent({ at: START + 48 * HOUR - index * 1000, uri: '/api/v1/pods' }),
+    );
+    const input = jsonLines([...noise, auditEvent({ at: START + 4 * HOUR, uri: NEW_CRONJOBS }), ...calls.toReversed()]);
+    const { verdict, findings } = await reportOf(['usage', '-'], { input });
+    expect([verdict, findings[0].caller?.migrated]).to.deep.equal(['Ready', true]);
+  });
+
+  it('exits 2 with one line for input that holds no audit event', async () => {
+    const { code, stdout, stderr } = await apiaudit(['usage', '-'], { input: 'hello\n' });
+    expect([code, stdout]).to.deep.equal([2, '']);
+    expect(stderr).to.match(/^apiaudit: standard input holds no audit event[^\n]*\n$/);
+  });
+});
