@@ -43,5 +43,6 @@ const RESOURCE_PATH = /^\/(?:api|apis\/([^/?]+))\/([^/?]+)\/(?:watch\/)?(?:names
 
 export function targetOfPath(path: string): Target | undefined {
   const [, group = '', version, namespace = '', resource] = RESOURCE_PATH.exec(path) ?? [];
-  return version === undefined || resource === undefined ? undefined : { group, version, resource, namespace };
+  if (version === undefined || resource === undefined) return undefined;
+  return { group, version, resource, namespace: namespace.slice(0, 256) };
 }

@@ -17,9 +17,16 @@ const FILLER = /[\s\0,:\xef\xbb\xbf]*/y;
 const SCALAR = /(?:true|false|null|-?\d[\d.eE+-]{0,40})(?=[ \t]{0,40}(?:[,\]}]|\r?\n\s{0,200}[\]}]))/y;
 const LINE_PREFIX = /[^\n{]{1,512}(?=\{")/y;
 const ENVELOPE_KEY = /"(?:items|events|logEvents|results|records|entries|resourceLogs|scopeLogs|logRecords)"\s*:\s*$/;
+const NOT_ASCII = /[\x80-\xff]/;
 const CONTINUES_RECORD = /[\s"}\]]/;
 
 const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');
+const STRING = String.raw`"[^"\\\n]*(?:\\[^\n][^"\\\n]*)*"`;
+const objectOf = (member: string): string => String.raw`\{[^"{}\n]*(?:(?:${member})[^"{}\n]*)*\}`;
+const NESTED = objectOf(`${STRING}|${objectOf(`${STRING}|${objectOf(STRING)}`)}`);
+/** An audit event on one line, with no more nesting than the level Metadata has. */
+const PLAIN_OBJECT = new RegExp(String.raw`(?=\{"(?:kind":"Event"|level"))${objectOf(`${STRING}|${NESTED}`)}`, 'y');
+
 const INCOMPLETE = -1;
 
 /**
@@ -123,6 +130,9 @@ export class RecordSplitter {
   }
 
   #object(text: string, start: number): number {
+    // Most objects end where a pattern says, and it runs several times faster than the loop.
+    const end = text.length - start < 2 * SLICE ? matchEnd(PLAIN_OBJECT, text, start) : undefined;
+    if (end !== undefined) return this.#emit(text, start, end);
     let depth = 0;
     for (let at = start; at < text.length; at++) {
       const character = text.charCodeAt(at);
@@ -147,7 +157,8 @@ export class RecordSplitter {
   }
 
   #emit(text: string, start: number, end: number): number {
-    this.#sink.record(Buffer.from(text.slice(start, end), 'latin1').toString(), this.#offset + end);
+    const bytes = text.slice(start, end);
+    this.#sink.record(NOT_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes, this.#offset + end);
     return end;
   }
 }

@@ -36,7 +36,7 @@ describe('the history of calls', () => {
 
   describe('in an operator that follows the log', () => {
     let operator: RunningOperator;
-    const start = () => startOperator(plane, [`--audit-log=${plane.auditLog}`]);
+    const start = () => startOperator(plane, ['--no-leader-election', `--audit-log=${plane.auditLog}`]);
     before(async () => {
       await applyPolicy(plane, 'upgrade', { targetVersion: '1.25', quietPeriod: '2s' });
       operator = await start();

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { parseRelease } from '../../catalog/release.js';
 import { targetOfPath, type AuditEvent, type Target } from '../audit-event.js';
+import { isObject } from './json.js';
 
 const optionalText = z.string().nullish();
 
@@ -25,7 +26,7 @@ const eventSchema = z.object({
     .object({ apiGroup: optionalText, apiVersion: optionalText, resource: optionalText, namespace: optionalText })
     .nullish(),
   responseStatus: z.object({ code: z.number().nullish() }).nullish(),
-  annotations: z.record(z.string(), z.unknown()).nullish(),
+  annotations: z.custom<Readonly<Record<string, unknown>>>(isObject).nullish(),
 });
 
 const STAGES = new Map<unknown, AuditEvent['stage']>([
@@ -45,6 +46,7 @@ export function readNativeEvent(value: unknown): AuditEvent | undefined {
   const uri = event.requestURI ?? '';
   const microseconds = /\.\d{3}(\d{1,3})/.exec(String(received))?.[1] ?? '';
   const timeoutSeconds = /[?&]timeoutSeconds=([1-9]\d{0,8})/.exec(uri)?.[1];
+  const { deprecated, removed, failedOpen } = readAnnotations(event.annotations ?? {});
   return {
     // A client can choose its audit ID, but not the microsecond at which its request arrives.
     identity: `${event.auditID} ${receivedAt} ${microseconds.padEnd(3, '0')}`,
@@ -59,14 +61,16 @@ export function readNativeEvent(value: unknown): AuditEvent | undefined {
     pod: clip(event.user?.extra?.['authentication.kubernetes.io/pod-name']?.[0]),
     code: event.responseStatus?.code ?? undefined,
     timeoutSeconds: timeoutSeconds === undefined ? undefined : Number(timeoutSeconds),
-    ...readAnnotations(event.annotations ?? {}),
+    deprecated,
+    removed,
+    failedOpen,
   };
 }
 
 /** An RFC 3339 time. One with no zone is UTC, as every cloud's exports are. */
 export function parseTime(text: unknown): number | undefined {
   if (typeof text !== 'string' || !/^2\d{3}-\d\d-\d\d[T ]\d\d:/.test(text)) return undefined;
-  const time = Date.parse(/(Z|[+-]\d\d:?\d\d)$/i.test(text) ? text : `${text}Z`);
+  const time = Date.parse(text.endsWith('Z') || /[+-]\d\d:?\d\d$/.test(text) ? text : `${text}Z`);
   return Number.isNaN(time) ? undefined : time;
 }
 
@@ -77,7 +81,7 @@ function clip(text: string | null | undefined): string | undefined {
 function targetOf(reference: z.infer<typeof eventSchema>['objectRef'], uri: string): Target | undefined {
   // The path comes first: for a subresource such as `scale`, the reference can take its group from the body.
   const target = targetOfPath(uri);
-  if (target) return { ...target, namespace: clip(target.namespace) ?? '' };
+  if (target) return target;
   if (!reference?.resource || !reference.apiVersion) return undefined;
   const { apiGroup, apiVersion: version, resource, namespace } = reference;
   return { group: apiGroup ?? '', version, resource, namespace: clip(namespace) ?? '' };
