@@ -29,6 +29,8 @@ export function applyWaivers(findings: readonly Finding[], waivers: readonly Wai
 
 function matches(waiver: Waiver, finding: Finding): boolean {
   const { id, rule, api, object, owner, caller } = finding;
+  // Accepting the known findings about some kind must not also accept being blind to it.
+  if (rule === 'source-gap' && (waiver.id ?? waiver.rule) === undefined) return false;
   const values: Record<(typeof WAIVER_MATCHERS)[number], (string | undefined)[]> = {
     id: [id],
     rule: [rule],

@@ -16,6 +16,6 @@ export function createLog(): Log {
         printable(JSON.stringify({ time, level, message, ...fields })),
       ),
     ),
-    transports: [new winston.transports.Stream({ stream: process.stderr })],
+    transports: new winston.transports.Console({ stderrLevels: ['info', 'warn'] }),
   });
 }

@@ -1,13 +1,13 @@
 import { apiVersionOf } from '../catalog/api-id.js';
 import type { FieldEntry, Workload, WrittenObject } from '../evidence/objects.js';
 import { listOf } from '../text/prose.js';
-import { fixText, jsonPatch, replaceIfUnchanged, whereToChange, type PatchStep } from './fix-text.js';
+import { fixText, jsonPatch, kubectl, replaceIfUnchanged, whereToChange } from './fix-text.js';
 import { endsKind } from './removed-kind-object.js';
 import type { Draft, Rule } from './rule.js';
 import { atMostWarning, describeReplacement, describeStanding, standingsFor } from './standing.js';
 import type { Standing, Standings } from './standing.js';
 import { ownerOf, WorkloadIndex } from './workload-index.js';
-import { isLater, isPlainUpdate, liveEntries } from './writers.js';
+import { isPlainUpdate, liveEntries, tookOver } from './writers.js';
 
 interface Context {
   readonly standings: Standings;
@@ -28,7 +28,7 @@ export const deprecatedApiObject: Rule = {
     'As the API: Blocker when it goes by the target. Warning when another manager has since taken over the spec ' +
     'through a surviving version, or when a plain update is older than the lookback and does not trace to a workload ' +
     'that has run unchanged since. On a custom resource, any entry in a retired version is a Blocker.',
-  fix: 'Move the writer to the replacement and let it write again. If the writer is gone, clear its record.',
+  fix: 'Move the writer to the replacement and let it write again. If the writer is gone, update its record.',
 
   *check(evidence, policy, now) {
     const context = {
@@ -62,7 +62,6 @@ function writer(object: WrittenObject, standing: Standing, context: Context): Dr
   const doubts = entries.map((entry) => doubtAbout(entry, object, context));
   const doubt = doubts.every(Boolean) ? doubts[0] : undefined;
   const workload = entries.map((entry) => context.workloads.ofProgram(entry.manager)).find(Boolean);
-  const move = `Move its writer to ${describeReplacement(standing) ?? 'a version that stays'} and let it write again.`;
   return {
     ...standing.finding,
     severity: doubt ? atMostWarning(standing.finding.severity) : standing.finding.severity,
@@ -70,32 +69,14 @@ function writer(object: WrittenObject, standing: Standing, context: Context): Dr
     workload: workload?.subject,
     owner: workload && !subject.managedBy ? ownerOf(workload) : undefined,
     message: `Written by ${managersOf(entries)} through ${describeStanding(standing)}.${doubt ? ` ${doubt}` : ''}`,
-    fix: fixText(
-      `${move}${whereToChange(subject)} Only if that writer is gone or fixed already, clear its record:`,
-      jsonPatch(subject, forget(object, entries)),
-    ),
+    fix: fixOf(object, entries, standing, 'Only if that writer is gone or fixed already,'),
   };
 }
 
 function doubtAbout(entry: FieldEntry, object: WrittenObject, context: Context): string | undefined {
   const survives = ({ apiVersion }: FieldEntry): boolean =>
-    apiVersion !== entry.apiVersion &&
     context.standings.ofKind(apiVersion, object.subject.kind)?.finding.severity !== 'Blocker';
-  // A scaler or a one-off patch changes a field; only a writer of whole manifests, or of all that is left, takes over.
-  const takesOver = (other: FieldEntry): boolean =>
-    other.ownsSpec &&
-    (other.operation === 'Apply' ||
-      object.lastApplied === other.apiVersion ||
-      !entry.ownsSpec ||
-      isPlainUpdate(entry, object));
-  const heir = object.entries.find(
-    (other) =>
-      other.manager !== entry.manager &&
-      other.subresource === '' &&
-      survives(other) &&
-      isLater(other, entry) &&
-      takesOver(other),
-  );
+  const heir = object.entries.find((other) => tookOver(other, entry, object) && survives(other));
   if (heir) return `Since then ${heir.manager} has taken over through ${heir.apiVersion}.`;
 
   const written = entry.time ?? Infinity;
@@ -112,38 +93,41 @@ function unchangedSince(workload: Workload | undefined, time: number, workloads:
     .some((group) => workloads.ofPods(group) === workload && [...group.pods.values()].some((start) => start <= time));
 }
 
-function forget({ entries: all }: WrittenObject, entries: readonly FieldEntry[]): PatchStep[] {
+/** Relabelling an entry keeps its manager's ownership of the fields, which removing it would not. */
+function updateRecord(object: WrittenObject, entries: readonly FieldEntry[], { finding }: Standing): string[] {
+  const { replacement, fixableFrom } = finding;
   if (entries.length === 0) {
-    return [{ op: 'remove', path: '/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration' }];
+    return [kubectl('annotate', object.subject, 'kubectl.kubernetes.io/last-applied-configuration-')];
   }
-  // From the last entry back, so that each removal leaves the earlier indexes as they were.
-  return entries.toReversed().flatMap((entry): PatchStep[] => {
-    const path = `/metadata/managedFields/${all.indexOf(entry)}`;
-    return [
-      { op: 'test', path: `${path}/apiVersion`, value: entry.apiVersion },
-      { op: 'remove', path },
-    ];
-  });
+  if (replacement === undefined || fixableFrom !== undefined) return [];
+  const steps = entries.flatMap((entry) =>
+    replaceIfUnchanged(
+      `/metadata/managedFields/${object.entries.indexOf(entry)}/apiVersion`,
+      entry.apiVersion,
+      replacement,
+    ),
+  );
+  return [jsonPatch(object.subject, steps)];
+}
+
+function fixOf(object: WrittenObject, entries: readonly FieldEntry[], standing: Standing, when: string): string {
+  const commands = updateRecord(object, entries, standing);
+  const move = `Move its writer to ${describeReplacement(standing) ?? 'a version that stays'} and let it write again.`;
+  const record = commands.length > 0 ? ` ${when} update its record:` : '';
+  return fixText(`${move}${whereToChange(object.subject)}${record}`, ...commands);
 }
 
 function leftover(object: WrittenObject, standing: Standing): Draft {
   const { subject } = object;
   const apiVersion = apiVersionOf(standing.api);
   const entries = object.entries.filter((entry) => entry.apiVersion === apiVersion);
-  const { replacement } = standing.finding;
-  const relabel = entries.flatMap((entry) =>
-    replaceIfUnchanged(`/metadata/managedFields/${object.entries.indexOf(entry)}/apiVersion`, apiVersion, replacement),
-  );
   return {
     ...standing.finding,
     subject,
     message:
       `Written by ${managersOf(entries)} through ${describeStanding(standing)}. ` +
       'Without that version, even a leftover record makes server-side apply of the object fail.',
-    fix: fixText(
-      `Move its writer to ${replacement ?? 'a version that stays'}.${whereToChange(subject)} Then update the record:`,
-      jsonPatch(subject, replacement !== undefined && entries.length > 0 ? relabel : forget(object, entries)),
-    ),
+    fix: fixOf(object, entries, standing, 'Then'),
   };
 }
 

@@ -11,7 +11,7 @@ export const olmMaxVersion: Rule = {
 
   *check({ olmOperators, cluster }, { target }) {
     if (target === cluster?.release) return;
-    const fix = `Upgrade the operator to a version that allows OpenShift ${formatOpenShiftRelease(target)}, or uninstall it.`;
+    const fix = `Upgrade the operator to a version that allows OpenShift ${formatOpenShiftRelease(target)}${cluster ? ', or uninstall it' : ''}.`;
     for (const { subject, maxVersions } of olmOperators) {
       if (maxVersions?.length === 0) continue;
       const [written = ''] = maxVersions ?? [];

@@ -8,7 +8,7 @@ export const sourceGap: Rule = {
   finds: 'Something that could not be read, and could hide a Blocker.',
   why: 'A forbidden resource, a corrupt Helm release or a silent audit log must not look like a clean cluster.',
   severity: 'Warning. Until it is closed or waived, the verdict is Unknown rather than Ready.',
-  fix: 'Grant the permission or repair the source. If you know that nothing hides there, waive the finding.',
+  fix: 'Grant the permission or repair the source. If you know that nothing hides there, waive the finding by its id or rule: other matchers alone never waive a gap.',
 
   *check(evidence, policy) {
     for (const { source, key, message, fix, api, object } of gapsThatMatter(evidence, policy)) {

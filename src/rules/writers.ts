@@ -23,8 +23,16 @@ export function isPlainUpdate(entry: FieldEntry, { lastApplied }: WrittenObject)
   return entry.operation === 'Update' && lastApplied !== entry.apiVersion && !HELM_MANAGERS.test(entry.manager);
 }
 
+/** Whether another manager has written the spec since, through another version. */
+export function tookOver(heir: FieldEntry, entry: FieldEntry, object: WrittenObject): boolean {
+  if (heir.manager === entry.manager || heir.apiVersion === entry.apiVersion || !isLater(heir, entry)) return false;
+  if (!heir.ownsSpec || heir.subresource !== '' || CONTROL_PLANE_MANAGERS.test(heir.manager)) return false;
+  // A one-off patch does not stop a manifest from being deployed again; another deployer, or losing every field, does.
+  return !isPlainUpdate(heir, object) || !entry.ownsSpec || isPlainUpdate(entry, object);
+}
+
 /** Times are to the second, so a tie counts as later: writers move forward. */
-export function isLater(entry: FieldEntry, than: FieldEntry): boolean {
+function isLater(entry: FieldEntry, than: FieldEntry): boolean {
   return (entry.time ?? Infinity) >= (than.time ?? 0);
 }
 
