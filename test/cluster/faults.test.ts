@@ -1,0 +1,307 @@
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import PQueue from 'p-queue';
+import type { PolicyStatus } from '../../src/api/policy.js';
+import { connect } from '../../src/kube/connect.js';
+import { watch } from '../../src/kube/watch.js';
+import type { ControlPlane } from '../support/control-plane.js';
+import { startFaultProxy, type Exchange, type FaultProxy } from '../support/fault-proxy.js';
+import { crd, role } from '../support/objects.js';
+import {
+  applyPolicy,
+  auditNow,
+  installCrds,
+  POLICIES,
+  requestAudit,
+  startOperator,
+  statusOf,
+  type RunningOperator,
+} from '../support/operator.js';
+import { eventually } from '../support/processes.js';
+import { findingsOf, scan } from '../support/scan.js';
+import { withControlPlane } from '../support/suite.js';
+
+const ROLES = '/apis/rbac.authorization.k8s.io/v1/roles';
+// More than one page.
+const STALE_ROLES = 520;
+
+describe('the operator under faults', () => {
+  let plane: ControlPlane;
+  let proxy: FaultProxy;
+  let operator: RunningOperator;
+  let tokenFile: string;
+  let kubeconfig: string;
+
+  const inject = (matches: (exchange: Exchange) => boolean, fault: (exchange: Exchange) => void, times = Infinity) => {
+    const hits = { count: 0 };
+    proxy.handle = (exchange) =>
+      hits.count < times && matches(exchange) ? (hits.count++, fault(exchange)) : exchange.pass();
+    return hits;
+  };
+  const roleList = ({ url }: Exchange) => url.pathname === ROLES;
+  const secondPage = (exchange: Exchange) => roleList(exchange) && exchange.url.searchParams.has('continue');
+  // The stale roles are waived, so a whole audit is Ready and counts each of them once.
+  const waivers = [{ kind: 'Role', reason: 'Planted' }];
+  const expectWhole = (status: PolicyStatus) =>
+    expect([status.verdict, status.summary?.waived]).to.deep.equal(['Ready', STALE_ROLES + 1]);
+  const freshToken = async (account: string) => {
+    const token = await plane.serviceAccountToken('audit', account);
+    await plane.grant('audit', account, 'cluster-admin');
+    await eventually(() => plane.json('GET', POLICIES, { token }));
+    writeFileSync(tokenFile, `${token}\n`);
+  };
+
+  withControlPlane({ release: '1.21', auditLog: false }, async (started) => {
+    plane = started;
+    proxy = await startFaultProxy(plane);
+    await installCrds(plane);
+    const create = (name: string) =>
+      plane.json('POST', '/apis/rbac.authorization.k8s.io/v1beta1/namespaces/default/roles', {
+        body: role(name, 'v1beta1'),
+      });
+    await new PQueue({ concurrency: 8 }).addAll(
+      Array.from({ length: STALE_ROLES }, (_, index) => () => create(`role-${index}`)),
+    );
+    tokenFile = join(plane.folder, 'token');
+    await freshToken('first');
+    kubeconfig = plane.kubeconfigFor('TOKEN', proxy.cluster);
+    writeFileSync(kubeconfig, readFileSync(kubeconfig, 'utf8').replace('"token":"TOKEN"', '"tokenFile":"token"'));
+    await applyPolicy(plane, 'main', { waivers });
+    operator = await startOperator(plane, [`--kubeconfig=${kubeconfig}`]);
+    expectWhole(await statusOf(plane, 'main'));
+  });
+
+  afterEach('it recovers without a restart', async function () {
+    if (this.currentTest?.isPending()) return;
+    proxy.heal();
+    await eventually(async () => expectWhole(await auditNow(plane, 'main')));
+    expect(operator.child.exitCode).to.equal(null);
+  });
+  after(async () => {
+    await operator?.stop();
+    proxy?.stop();
+  });
+
+  it('pages every list, and twenty policies cost the server about what one does', async () => {
+    const listsDuring = async (work: () => Promise<unknown>) => {
+      proxy.requests.length = 0;
+      await work();
+      return proxy.requests.filter((request) => request.startsWith('GET') && request.includes('limit='));
+    };
+    const one = await listsDuring(() => auditNow(plane, 'main'));
+    const collections = proxy.requests.filter((request) =>
+      /^GET \/(api\/v1|apis\/[^/]+\/[^/]+)\/[a-z]+(\?|$)/.test(request),
+    );
+    expect(collections.filter((request) => !/limit=|watch=/.test(request))).to.deep.equal([]);
+
+    const names = Array.from({ length: 20 }, (_, index) => `copy-${index}`);
+    const twenty = await listsDuring(async () => {
+      await Promise.all(
+        names.map((name, index) => applyPolicy(plane, name, { targetVersion: `1.${22 + (index % 3)}` })),
+      );
+      for (const name of names) await statusOf(plane, name);
+    });
+    expect(one).to.have.length.above(30);
+    expect(twenty).to.have.length.at.most(2 * one.length + 5);
+    for (const name of names) await plane.json('DELETE', `${POLICIES}/${name}`);
+  });
+
+  it('waits out a 429 for as long as Retry-After says', async () => {
+    const arrivals: number[] = [];
+    inject(roleList, (exchange) =>
+      arrivals.push(Date.now()) === 1 ? exchange.refuse(429, {}, { 'retry-after': '1' }) : exchange.pass(),
+    );
+    expectWhole(await auditNow(plane, 'main'));
+    expect(arrivals[1] - arrivals[0]).to.be.at.least(990);
+  });
+
+  it('is Unknown, never Ready, while a list keeps answering 500', async () => {
+    inject(secondPage, ({ refuse }) => refuse(500, { message: 'etcdserver: request timed out' }));
+    const status = await auditNow(plane, 'main');
+    expect(status.verdict).to.equal('Unknown');
+    expect(findingsOf(status, 'source-gap')[0].message).to.contain(
+      'Cannot list roles.rbac.authorization.k8s.io: HTTP 500',
+    );
+  });
+
+  it('says that the audit failed while discovery does', async () => {
+    inject(
+      ({ url }) => url.pathname === '/apis',
+      ({ refuse }) => refuse(500),
+    );
+    await requestAudit(plane, 'main');
+    await eventually(async () => {
+      const { status } = await plane.json('GET', `${POLICIES}/main`);
+      expect([status.verdict, status.conditions[0].reason]).to.deep.equal(['Unknown', 'AuditFailed']);
+    });
+  });
+
+  it('reads a page again when its connection is cut', async () => {
+    const hits = inject(secondPage, ({ pass }) => pass({ cutAfter: 300 }), 2);
+    expectWhole(await auditNow(plane, 'main'));
+    expect(hits.count).to.equal(2);
+  });
+
+  it('gives up on a response that stalls, and asks again', async () => {
+    const hits = inject(secondPage, ({ response }) => response.writeHead(200).write('{"items":['), 1);
+    expectWhole(await auditNow(plane, 'main'));
+    expect(hits.count).to.equal(1);
+  });
+
+  it('goes on from the fresh token when its own has expired, and is Unknown when it gets none', async () => {
+    const hits = inject(
+      secondPage,
+      ({ refuse, url }) => refuse(410, { metadata: { continue: url.searchParams.get('continue') } }),
+      1,
+    );
+    expectWhole(await auditNow(plane, 'main'));
+    expect(hits.count).to.equal(1);
+    inject(secondPage, ({ refuse }) => refuse(410));
+    expect((await auditNow(plane, 'main')).verdict).to.equal('Unknown');
+  });
+
+  it('is whole or Unknown under a seeded storm of faults', async () => {
+    const dice = fc.sample(fc.nat(19), { seed: 7, numRuns: 1000 });
+    const faults = [
+      ({ refuse }: Exchange) => refuse(500),
+      ({ refuse }: Exchange) => refuse(429),
+      ({ pass }: Exchange) => pass({ cutAfter: 20 }),
+      ({ response }: Exchange) => response.destroy(),
+    ];
+    let injected = 0;
+    proxy.handle = (exchange) => {
+      const fault = exchange.url.pathname.includes('/leases/') ? undefined : faults[dice.pop() ?? -1];
+      if (fault) injected++;
+      (fault ?? (({ pass }) => pass()))(exchange);
+    };
+    for (let round = 0; round < 3; round++) {
+      const status = await auditNow(plane, 'main');
+      if (status.verdict !== 'Unknown') expectWhole(status);
+    }
+    expect(injected).to.be.above(20);
+  });
+
+  it('names a broken aggregated API, which is a gap only if that API is being retired', async () => {
+    const spec = {
+      group: 'metrics.k8s.io',
+      version: 'v1beta1',
+      groupPriorityMinimum: 100,
+      versionPriority: 100,
+      insecureSkipTLSVerify: true,
+    };
+    const service = { namespace: 'default', name: 'not-there' };
+    await plane.apply({
+      apiVersion: 'apiregistration.k8s.io/v1',
+      kind: 'APIService',
+      metadata: { name: 'v1beta1.metrics.k8s.io' },
+      spec: { ...spec, service },
+    });
+    const status = await auditNow(plane, 'main');
+    expectWhole(status);
+    expect(status.sources?.[0].message).to.contain('Not answering: metrics.k8s.io/v1beta1');
+    await applyPolicy(plane, 'retiring', { waivers, retiredApis: [{ apiVersion: 'metrics.k8s.io/v1beta1' }] });
+    expect((await statusOf(plane, 'retiring')).verdict).to.equal('Unknown');
+    await plane.kubectl(['delete', 'aap/retiring', 'apiservice/v1beta1.metrics.k8s.io']);
+  });
+
+  it("is Unknown while a CRD's conversion webhook is down", async () => {
+    await plane.apply(crd('example.com', 'Widget', [{ name: 'v1alpha1' }, { name: 'v1' }]));
+    await eventually(() =>
+      plane.apply({ apiVersion: 'example.com/v1alpha1', kind: 'Widget', metadata: { name: 'old' } }),
+    );
+    const definition = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com';
+    const { versions } = crd('example.com', 'Widget', [{ name: 'v1' }, { name: 'v1alpha1' }]).spec;
+    const webhook = { conversionReviewVersions: ['v1'], clientConfig: { url: 'https://127.0.0.1:1/' } };
+    await plane.json('PATCH', definition, {
+      body: { spec: { versions, conversion: { strategy: 'Webhook', webhook } } },
+    });
+    await eventually(async () =>
+      expect(findingsOf(await auditNow(plane, 'main'), 'source-gap')[0].message).to.contain('widgets.example.com'),
+    );
+    await plane.json('PATCH', definition, { body: { spec: { conversion: { strategy: 'None', webhook: null } } } });
+  });
+
+  it('picks up a rotated token once the old one is refused', async () => {
+    const old = readFileSync(tokenFile, 'utf8').trim();
+    await freshToken('second');
+    await plane.kubectl(['delete', 'serviceaccount', '-n', 'audit', 'first']);
+    await eventually(async () => expect((await plane.request('GET', POLICIES, { token: old })).code).to.equal(401));
+    expectWhole(await auditNow(plane, 'main'));
+    expect(operator.output()).to.not.contain(old);
+  });
+
+  it('never puts the results of a deleted policy on the one that took its name', async () => {
+    const held: Exchange[] = [];
+    inject(
+      ({ method, url }) => method === 'PATCH' && url.pathname.endsWith('/twin/status'),
+      (exchange) => held.push(exchange),
+      1,
+    );
+    await applyPolicy(plane, 'twin', { waivers });
+    await eventually(() => expect(held).to.have.length(1));
+    await plane.json('DELETE', `${POLICIES}/twin`);
+    await applyPolicy(plane, 'twin', {});
+    held[0].pass();
+    expect((await statusOf(plane, 'twin')).verdict).to.equal('Blocked');
+    expect(await operator.metrics()).to.contain(
+      'apiaudit_verdict{policy="twin",target_version="1.22",verdict="Blocked"} 1',
+    );
+    await plane.json('DELETE', `${POLICIES}/twin`);
+  });
+
+  it('fits 20,000 findings into the status, counts them all, and leaves the whole list to scan', async () => {
+    const manifest = Array.from(
+      { length: 20_000 },
+      (_, index) => `{"apiVersion":"extensions/v1beta1","kind":"Ingress","metadata":{"name":"i${index}"}}`,
+    );
+    const release = gzipSync(JSON.stringify({ name: 'huge', manifest: manifest.join('\n---\n') })).toString('base64');
+    const metadata = {
+      name: 'sh.helm.release.v1.huge.v1',
+      labels: { owner: 'helm', name: 'huge', status: 'deployed', version: '1' },
+    };
+    await plane.json('POST', '/api/v1/namespaces/default/secrets', { body: { metadata, stringData: { release } } });
+
+    const status = await auditNow(plane, 'main');
+    expect(status.summary?.blockers).to.equal(20_000);
+    expect(status.findings!.length + status.omittedFindings!).to.equal(
+      Object.values(status.summary!).reduce((a, b) => a + b),
+    );
+    expect(JSON.stringify(status).length).to.be.at.most(256 * 1024);
+    expect(await operator.metrics()).to.match(/rule="deprecated-api-helm",severity="Blocker".* 20000\n/);
+    expect(findingsOf(await scan(plane, '--policy=main'), 'deprecated-api-helm')).to.have.length(20_000);
+    await plane.json('DELETE', `/api/v1/namespaces/default/secrets/${metadata.name}`);
+  });
+
+  it('has a watch that catches up after silence, after 410 and after a cut', async () => {
+    const path = '/api/v1/namespaces/audit/configmaps';
+    const faults = [
+      ({ response }: Exchange) => response.writeHead(200).flushHeaders(),
+      ({ response }: Exchange) =>
+        response.end(`${JSON.stringify({ type: 'ERROR', object: { code: 410, metadata: {} } })}\n`),
+      ({ response }: Exchange) => response.writeHead(200).write('{"type":"ADD', () => response.destroy()),
+    ];
+    inject(
+      ({ url }) => url.pathname === path && url.searchParams.has('watch'),
+      (exchange) => faults.shift()?.(exchange),
+      faults.length,
+    );
+    const seen = { lists: 0, updates: 0, failures: 0 };
+    const watcher = {
+      replace: () => seen.lists++,
+      update: () => seen.updates++,
+      remove() {},
+      failed: () => seen.failures++,
+    };
+    const stop = new AbortController();
+    const watching = watch((await connect({ kubeconfig })).client, path, watcher, stop.signal, 2000);
+
+    await eventually(() => expect(seen.lists).to.equal(4));
+    await plane.json('POST', path, { body: { metadata: { name: 'news' } } });
+    await eventually(() => expect(seen).to.deep.equal({ lists: 4, updates: 1, failures: 2 }));
+    stop.abort();
+    await watching;
+  });
+});

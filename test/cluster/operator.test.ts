@@ -1,0 +1,151 @@
+import { expect } from 'chai';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { apiaudit } from '../support/cli.js';
+import type { ControlPlane } from '../support/control-plane.js';
+import { role } from '../support/objects.js';
+import {
+  applyPolicy,
+  auditNow,
+  installCrds,
+  POLICIES,
+  startOperator,
+  statusOf,
+  type RunningOperator,
+} from '../support/operator.js';
+import { eventually } from '../support/processes.js';
+import { scan, severities } from '../support/scan.js';
+import { withControlPlane } from '../support/suite.js';
+
+describe('the operator', () => {
+  let plane: ControlPlane;
+  let operator: RunningOperator;
+  const gate = (...args: string[]) => apiaudit(['gate', ...args, `--kubeconfig=${plane.kubeconfig}`]);
+  const logged = () =>
+    operator
+      .output()
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  const audits = (name: string) =>
+    logged().filter(({ message, policy }) => message === 'audited' && policy === name).length;
+  const conditions = async (name: string) =>
+    Object.fromEntries(
+      (await statusOf(plane, name)).conditions!.map(({ type, status, reason }) => [type, `${status} ${reason}`]),
+    );
+
+  withControlPlane({ release: '1.21' }, async (started) => {
+    plane = started;
+    await installCrds(plane);
+    await plane.apply(role('stale', 'v1beta1'));
+    operator = await startOperator(plane);
+  });
+  after(() => operator?.stop());
+
+  it('audits a policy with no spec at all, and names what will break in its status', async () => {
+    await plane.apply({ apiVersion: 'apiaudit.dev/v1', kind: 'ApiAuditPolicy', metadata: { name: 'main' } });
+    const status = await statusOf(plane, 'main');
+    expect(status).to.include({
+      verdict: 'Blocked',
+      clusterVersion: '1.21',
+      targetVersion: '1.22',
+      omittedFindings: 0,
+    });
+    expect(severities(status, 'deprecated-api-object')).to.deep.equal({ stale: 'Blocker' });
+    expect(await conditions('main')).to.deep.equal({ Audited: 'True Succeeded', UpgradeReady: 'False Blocked' });
+    expect(await plane.kubectl(['get', 'aap'])).to.match(
+      /TARGET +VERDICT +BLOCKERS +WARNINGS +LAST AUDIT\nmain +1\.22 +Blocked +2 /,
+    );
+  });
+
+  it('finds what scan finds', async () => {
+    const ids = ({ findings }: { findings?: { id: string }[] }) => findings?.map(({ id }) => id);
+    expect(ids(await scan(plane, '--policy=main'))).to.deep.equal(ids(await statusOf(plane, 'main')));
+  });
+
+  it('exports the verdict and the findings', async () => {
+    expect((await operator.metrics()).split('\n')).to.include.members([
+      'apiaudit_verdict{policy="main",target_version="1.22",verdict="Blocked"} 1',
+      'apiaudit_verdict{policy="main",target_version="1.22",verdict="Ready"} 0',
+      'apiaudit_findings{policy="main",rule="deprecated-api-object",severity="Blocker",finding_namespace="default",team=""} 1',
+      'apiaudit_source_up{policy="main",source="objects"} 1',
+      'apiaudit_queue_depth 0',
+    ]);
+  });
+
+  it('does not audit again for its own status write or for a label, but does for the annotation', async () => {
+    await plane.kubectl(['label', 'aap', 'main', 'touched=yes']);
+    await sleep(1500);
+    expect(audits('main')).to.equal(1);
+    await auditNow(plane, 'main');
+    await eventually(() => expect(audits('main')).to.equal(2));
+  });
+
+  it('turns Ready by itself once the object is fixed and the counter stops rising, and marks that with an Event', async () => {
+    await plane.apply(role('stale', 'v1'));
+    await applyPolicy(plane, 'main', { interval: '1s', lookback: '2s' });
+    await eventually(async () => expect((await statusOf(plane, 'main')).verdict).to.equal('Ready'));
+    expect(await operator.metrics()).to.not.contain('severity="Blocker"');
+    await eventually(async () => {
+      const { items } = await plane.json(
+        'GET',
+        '/api/v1/namespaces/default/events?fieldSelector=involvedObject.name=main',
+      );
+      expect(items.map(({ reason }: { reason: string }) => reason)).to.have.members(['Blocked', 'Ready']);
+    });
+  });
+
+  it('passes the gate only for the audited target', async () => {
+    expect(await gate('main', '--target=1.22')).to.include({ code: 0 });
+    const other = await gate('main', '--target=1.23');
+    expect([other.code, other.stdout]).to.deep.equal([
+      3,
+      'Unknown  main: the last audit was for the target 1.22, not 1.23\n',
+    ]);
+    expect(await gate('nobody')).to.include({ code: 2 });
+  });
+
+  it('stalls an invalid policy with the reason, does not retry it, and recovers when it is mended', async () => {
+    await applyPolicy(plane, 'odd', { lookback: '90d' });
+    expect(await conditions('odd')).to.include({ Stalled: 'True InvalidSpec', UpgradeReady: 'Unknown InvalidSpec' });
+    expect((await gate('odd')).stdout).to.contain('lookback must be between 1s and 35d');
+    await sleep(1500);
+    expect(logged().filter(({ policy }) => policy === 'odd')).to.have.length(1);
+
+    await applyPolicy(plane, 'odd', { targetVersion: '1.20' });
+    expect(await conditions('odd')).to.include({ Stalled: 'True TargetPassed' });
+    expect(await operator.metrics()).to.not.contain('apiaudit_verdict{policy="odd"');
+    await applyPolicy(plane, 'odd', {});
+    expect(await conditions('odd')).to.not.have.property('Stalled');
+  });
+
+  it('keeps the status of a suspended policy, and drops the series of a deleted one', async () => {
+    await applyPolicy(plane, 'odd', { suspend: true });
+    expect(await conditions('odd')).to.include({ Audited: 'False Suspended', UpgradeReady: 'False Blocked' });
+    await applyPolicy(plane, 'odd', {});
+    await statusOf(plane, 'odd');
+    expect(await operator.metrics()).to.contain('policy="odd"');
+    await plane.json('DELETE', `${POLICIES}/odd`);
+    await eventually(async () => expect(await operator.metrics()).to.not.contain('policy="odd"'));
+  });
+
+  it('carries on when the API server is killed, and moves `next` on when it comes back upgraded', async () => {
+    await applyPolicy(plane, 'pinned', { targetVersion: '1.21', interval: '1s' });
+    await plane.stopApiServer();
+    await eventually(async () => expect(await operator.metrics()).to.match(/policy="main".*verdict="Unknown"\} 1/));
+    await plane.restart('1.22');
+    await eventually(async () =>
+      expect(await statusOf(plane, 'main')).to.include({ targetVersion: '1.23', verdict: 'Ready' }),
+    );
+    await eventually(async () => expect(await conditions('pinned')).to.include({ Stalled: 'True TargetPassed' }));
+    expect(await auditNow(plane, 'main')).to.include({ clusterVersion: '1.22' });
+  });
+
+  it('exits cleanly on SIGTERM and frees the Lease, after which the gate goes stale', async () => {
+    expect(await operator.stop('SIGTERM')).to.equal(0);
+    expect(logged().at(-1)).to.include({ level: 'info', message: 'stopped' });
+    const lease = await plane.json('GET', '/apis/coordination.k8s.io/v1/namespaces/default/leases/apiaudit');
+    expect(lease.spec.holderIdentity).to.equal('');
+    expect(await gate('main')).to.include({ code: 0 });
+    await eventually(async () => expect((await gate('main', '--max-age=2s')).stdout).to.match(/^Unknown .*stale/));
+  });
+});

@@ -1,0 +1,167 @@
+import { expect } from 'chai';
+import type { CallRecord, Traffic } from '../../src/evidence/calls.js';
+import type { Facts } from '../../src/evidence/evidence.js';
+import { DAY, HOUR, MINUTE } from '../../src/text/duration.js';
+import { call, NOW, OLD_CRON_JOBS, reportOn } from '../support/evidence.js';
+
+const severitiesOf = (facts: Partial<Facts>, spec?: object, release?: number) =>
+  reportOn(facts, spec, release).findings.map(({ severity }) => severity);
+
+describe('deprecated-api-call', () => {
+  const lastCall = NOW - 3 * HOUR;
+  const moved = (namespace: string) =>
+    ({ access: 'write', namespace, lastCall, lastReplacementCall: NOW - MINUTE }) as const;
+
+  describe('of a named caller', () => {
+    const cases: [string, Partial<CallRecord>, string[]][] = [
+      ['blocks', {}, ['Blocker']],
+      ['is forgotten after the lookback', { lastSeen: NOW - 8 * DAY }, []],
+      ['is Info for the control plane', { username: 'system:kube-controller-manager' }, ['Info']],
+      [
+        'is Info for a controller under its own account',
+        { username: 'system:serviceaccount:kube-system:ttl', userAgent: 'kube-controller-manager/v1' },
+        ['Info'],
+      ],
+      [
+        'blocks for an add-on in kube-system',
+        { username: 'system:serviceaccount:kube-system:autoscaler' },
+        ['Blocker'],
+      ],
+      [
+        "blocks for a workload that borrows a controller's user agent",
+        { userAgent: 'kube-controller-manager/v1' },
+        ['Blocker'],
+      ],
+      ['warns for Velero when it reads', { userAgent: 'velero-server/v1', verbs: ['list'] }, ['Warning']],
+      [
+        'blocks for Argo CD when it writes',
+        { userAgent: 'argocd-application-controller/v2', verbs: ['list', 'patch'] },
+        ['Blocker'],
+      ],
+      ['warns when every call was denied', { onlyDenied: true }, ['Warning']],
+      ['warns once it has migrated', { scopes: [moved('shop')] }, ['Warning']],
+      [
+        'blocks while one namespace is left',
+        { scopes: [moved('shop'), { access: 'write', namespace: 'lab', lastCall }] },
+        ['Blocker'],
+      ],
+      [
+        'blocks while its silence is shorter than twice its longest gap',
+        { scopes: [moved('shop')], longestGap: 2 * HOUR },
+        ['Blocker'],
+      ],
+      [
+        'blocks when it used the replacement only before',
+        { scopes: [{ ...moved('shop'), lastReplacementCall: lastCall - 1 }] },
+        ['Blocker'],
+      ],
+    ];
+    for (const [title, overrides, expected] of cases) {
+      it(title, () => expect(severitiesOf({ calls: [call(overrides)] })).to.deep.equal(expected));
+    }
+
+    it('is one finding with the largest count, and one id, across sources and client versions', () => {
+      const newer = call({
+        source: 'apiRequestCounts',
+        userAgent: 'deployer/2.0',
+        hours: new Map([[lastCall, 7]]),
+        scopes: [],
+      });
+      const [finding, ...others] = reportOn({ calls: [call(), newer] }).findings;
+      expect(others).to.deep.equal([]);
+      expect([finding.caller?.requests, finding.sources]).to.deep.equal([7, ['auditLog', 'apiRequestCounts']]);
+      expect(reportOn({ calls: [newer] }, { targetVersion: '1.22' }, 21).findings[0]).to.include({
+        id: finding.id,
+        severity: 'Warning',
+      });
+    });
+  });
+
+  describe('of counters', () => {
+    const traffic = (overrides: Partial<Traffic> = {}, count = 3, after = NOW - DAY): Traffic => ({
+      source: 'apiserverMetrics',
+      api: OLD_CRON_JOBS,
+      verb: 'create',
+      rises: [{ after, by: NOW, count }],
+      openWatches: 0,
+      ...overrides,
+    });
+    const podSecurity = { group: 'policy', version: 'v1beta1', resource: 'podsecuritypolicies' };
+    const migrated = call({ scopes: [moved('shop')] });
+    const shortLog = [
+      { source: 'auditLog', since: NOW - 4 * HOUR, until: NOW, namesCallers: true, seesReads: true } as const,
+    ];
+
+    it('blocks, except for reads and deletes of the preferred version', () => {
+      const of = (overrides: Partial<Traffic>) => severitiesOf({ traffic: [traffic(overrides)], coverage: [] });
+      expect([of({ verb: 'list' }), of({ api: podSecurity }), of({ api: podSecurity, verb: 'watch' })]).to.deep.equal([
+        ['Blocker'],
+        ['Blocker'],
+        ['Warning'],
+      ]);
+    });
+    it('only corroborates a log that covers the same time', () => {
+      expect(severitiesOf({ calls: [migrated], traffic: [traffic({}, 50)] })).to.deep.equal(['Warning']);
+    });
+    it('blocks on requests from before the log began that no caller accounts for', () => {
+      expect(severitiesOf({ calls: [migrated], traffic: [traffic({}, 3)], coverage: shortLog })).to.deep.equal([
+        'Warning',
+      ]);
+      const [unnamed] = reportOn({ calls: [migrated], traffic: [traffic({}, 50)], coverage: shortLog }).findings;
+      expect([unnamed.severity, unnamed.caller?.requests]).to.deep.equal(['Blocker', 47]);
+    });
+    it('blocks when a log should have seen the requests and did not', () => {
+      expect(severitiesOf({ traffic: [traffic()] })).to.deep.equal(['Blocker']);
+    });
+    it('trusts a log that covers the whole lookback over a counter that is older', () => {
+      expect(severitiesOf({ traffic: [traffic({}, 3, NOW - 60 * DAY)] })).to.deep.equal([]);
+    });
+    it('never blocks on the gauge alone', () => {
+      const announcements = [{ source: 'apiserverMetrics', api: OLD_CRON_JOBS, removed: 25, gaugeOnly: true } as const];
+      expect(severitiesOf({ announcements })).to.deep.equal(['Warning']);
+    });
+  });
+
+  describe('and the date of a removal', () => {
+    const removal = (facts: Partial<Facts>, release: number, spec = {}) => {
+      const [{ severity, removedIn, replacement, fixableFrom }] = reportOn(facts, spec, release).findings;
+      return [severity, removedIn, replacement, fixableFrom].filter(Boolean).join(' ');
+    };
+    const calling = (group: string, version: string, resource: string) => ({
+      calls: [call({ api: { group, version, resource } })],
+    });
+
+    it('is taken from the server when the catalog lacks the API', () => {
+      const facts = calling('new.k8s.io', 'v1beta1', 'gadgets');
+      const announcements = [{ source: 'apiserverMetrics', api: facts.calls[0].api, removed: 25 } as const];
+      expect(removal({ ...facts, announcements }, 24)).to.equal('Blocker 1.25');
+    });
+    it("is the catalog's when a server's schedule is out of date, but OpenShift's when that is earlier", () => {
+      const facts = calling('autoscaling', 'v2beta2', 'horizontalpodautoscalers');
+      const announced = (source: 'apiserverMetrics' | 'apiRequestCounts') => [
+        { source, api: facts.calls[0].api, removed: 25 },
+      ];
+      expect(removal({ ...facts, announcements: announced('apiserverMetrics') }, 24)).to.equal(
+        'Warning 1.26 autoscaling/v2',
+      );
+      expect(removal({ ...facts, announcements: announced('apiRequestCounts') }, 24)).to.equal(
+        'Blocker 1.25 autoscaling/v2',
+      );
+    });
+    it('comes with the release that first serves the replacement', () => {
+      expect(removal(calling('autoscaling', 'v2beta1', 'horizontalpodautoscalers'), 21)).to.equal(
+        'Warning 1.25 autoscaling/v2 1.23',
+      );
+    });
+    it('comes with a beta when the stable version arrives too late', () => {
+      const flows = calling('flowcontrol.apiserver.k8s.io', 'v1beta1', 'flowschemas');
+      expect(removal(flows, 25)).to.equal('Blocker 1.26 flowcontrol.apiserver.k8s.io/v1beta2');
+      expect(removal(flows, 25, { targetVersion: '1.30' })).to.equal(
+        'Blocker 1.26 flowcontrol.apiserver.k8s.io/v1beta3 1.26',
+      );
+    });
+    it('is missing for Endpoints, which never blocks', () => {
+      expect(removal(calling('', 'v1', 'endpoints'), 34)).to.equal('Info discovery.k8s.io/v1');
+    });
+  });
+});

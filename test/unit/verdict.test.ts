@@ -1,0 +1,106 @@
+import { expect } from 'chai';
+import { parseSettings } from '../../src/api/settings.js';
+import { parseTarget } from '../../src/catalog/release.js';
+import { releaseOf } from '../../src/sources/discovery.js';
+import { call, OLD_CRON_JOBS, reportOn } from '../support/evidence.js';
+
+describe('waivers', () => {
+  const withWaiver = (waiver: object) => reportOn({ calls: [call()] }, { waivers: [{ reason: 'Known', ...waiver }] });
+
+  it('apply when every matcher matches, as a glob', () => {
+    const report = withWaiver({
+      rule: 'deprecated-api-call',
+      username: 'system:serviceaccount:ci:*',
+      kind: 'CronJob',
+      namespace: 'ci',
+    });
+    expect(report).to.deep.include({ verdict: 'Ready', summary: { blockers: 0, warnings: 0, info: 0, waived: 1 } });
+    expect(report.findings[0].waiver?.reason).to.equal('Known');
+  });
+  it('are pointed out when one matcher fails', () => {
+    expect(withWaiver({ rule: 'deprecated-api-call', apiVersion: 'batch/v1' })).to.deep.include({
+      verdict: 'Blocked',
+      notices: ['Waiver 1 ("Known") is unused: it matches no finding.'],
+    });
+  });
+  it('cover a gap only when they name its rule or id', () => {
+    const api = { ...OLD_CRON_JOBS, kind: 'CronJob' };
+    const gaps = [{ source: 'objects', key: 'list cronjobs', api, message: '', fix: '' } as const];
+    const verdictWith = (waiver: object) => reportOn({ gaps }, { waivers: [{ reason: 'Known', ...waiver }] }).verdict;
+    expect([{ kind: 'CronJob' }, { kind: 'CronJob', rule: 'source-gap' }].map(verdictWith)).to.deep.equal([
+      'Unknown',
+      'Ready',
+    ]);
+  });
+  it('last to the end of their day, and are pointed out after it', () => {
+    expect(withWaiver({ kind: 'CronJob', expires: '2026-06-15' }).verdict).to.equal('Ready');
+    expect(withWaiver({ kind: 'CronJob', expires: '2026-06-14' })).to.deep.include({
+      verdict: 'Blocked',
+      notices: ['Waiver 1 ("Known") expired on 2026-06-14.'],
+    });
+  });
+});
+
+describe('the verdict is Unknown', () => {
+  const absent = { source: 'prometheus', state: 'Absent', message: 'Not configured.', facts: {} } as const;
+
+  it('with no source of calls', () => {
+    expect(reportOn({}, { disabledSources: ['auditLog'] }).unknownBecause).to.deep.equal([
+      'No source of calls is working.',
+    ]);
+  });
+  it('until calls have been watched for minObservation', () => {
+    expect(['30d', '31d'].map((minObservation) => reportOn({}, { minObservation }).verdict)).to.deep.equal([
+      'Ready',
+      'Unknown',
+    ]);
+  });
+  it('more than one release past the catalog', () => {
+    expect(['1.38', '1.39'].map((targetVersion) => reportOn({}, { targetVersion }).verdict)).to.deep.equal([
+      'Ready',
+      'Unknown',
+    ]);
+  });
+  it('when a required source is absent', () => {
+    expect(reportOn({}, {}, 24, [absent]).verdict).to.equal('Ready');
+    const report = reportOn({}, { requiredSources: ['prometheus'] }, 24, [absent]);
+    expect([report.verdict, report.sources.at(-1)?.state]).to.deep.equal(['Unknown', 'Failed']);
+  });
+  it('but Blocked when there is a Blocker as well', () => {
+    expect(reportOn({ calls: [call()] }, { requiredSources: ['prometheus'] }).verdict).to.equal('Blocked');
+  });
+});
+
+describe('a policy is invalid with', () => {
+  const cases: [object, string][] = [
+    [{ targetVersion: 1.3 }, 'quote it'],
+    [{ targetVersion: '2.0' }, 'is not a target'],
+    [{ interval: '0s' }, 'at least 1s'],
+    [{ lookback: '36d' }, '35d'],
+    [{ quietPeriod: '1 hour' }, 'must be a duration'],
+    [{ disabledSources: ['objects'] }, 'cannot be disabled'],
+    [{ disabledSources: ['helm'], requiredSources: ['helm'] }, 'both disabled and required'],
+    [{ waivers: [{ reason: 'Everything' }] }, 'needs at least one of'],
+    [{ waivers: [{ rule: 'source-gap' }] }, 'waivers.0.reason'],
+    [{ waivers: [{ rule: 'source-gap', reason: 'Soon', expires: '2027-02-30' }] }, 'is not a date'],
+  ];
+  for (const [spec, message] of cases) {
+    it(JSON.stringify(spec), () => expect(() => parseSettings(spec, 'spec')).to.throw(message));
+  }
+});
+
+describe('versions', () => {
+  it('are read as targets, from Kubernetes and from OpenShift', () => {
+    expect(['1.30', 'v1.32.4', '1.40', '4.10', '4.19', '4.23', '5.0'].map(parseTarget)).to.deep.equal([
+      30, 32, 40, 23, 32, 36, 36,
+    ]);
+  });
+  it("are read from vendors' servers", () => {
+    const answers = [
+      { minor: '29+', gitVersion: 'v1.29.3-eks-adc7111' },
+      { minor: '', gitVersion: 'v1.31.4+k3s1' },
+      { minor: '34', gitVersion: 'v1.34.3', emulationMinor: '32' },
+    ];
+    expect(answers.map(releaseOf)).to.deep.equal([29, 31, 32]);
+  });
+});
