@@ -25,7 +25,7 @@ const eventSchema = z.object({
   objectRef: z
     .object({ apiGroup: optionalText, apiVersion: optionalText, resource: optionalText, namespace: optionalText })
     .nullish(),
-  responseStatus: z.object({ code: z.number().nullish() }).nullish(),
+  responseStatus: z.object({ code: z.coerce.number().nullish() }).nullish(),
   annotations: z.custom<Readonly<Record<string, unknown>>>(isObject).nullish(),
 });
 
