@@ -1,0 +1,159 @@
+import { createHash } from 'node:crypto';
+import { gzipSync } from 'node:zlib';
+import { stringify } from 'yaml';
+import type { ControlPlane } from '../test/support/control-plane.js';
+import { crd, cronJob, deployment, pod } from '../test/support/objects.js';
+
+const NAMESPACES = 100;
+const REVISIONS = 5;
+const PODS_PER_WORKLOAD = 5;
+const STALE_CRON_JOB_EVERY = 100;
+const STALE_RELEASE_EVERY = 10;
+
+export interface Size {
+  /** That many Deployments, and as many CronJobs. */
+  readonly workloads: number;
+  readonly releases: number;
+  readonly pods: number;
+  readonly crds: number;
+}
+
+const namespaceOf = (index: number) => `team-${index % NAMESPACES}`;
+const noise = (seed: string) => createHash('sha512').update(seed).digest('hex');
+
+function podSpec(name: string) {
+  const container = {
+    name: 'app',
+    image: `registry.example.com/${name}:1.4.2`,
+    env: ['LOG_LEVEL', 'REGION', 'QUEUE_URL'].map((variable) => ({ name: variable, value: `${variable}-${name}` })),
+    resources: { requests: { cpu: '100m', memory: '128Mi' } },
+  };
+  return { serviceAccountName: name, containers: [container] };
+}
+
+/** A 1.24 cluster that grows on request, with a few CronJobs and releases that 1.25 breaks. */
+export class BigCluster {
+  /** The names of what was planted, as `namespace/name`. */
+  readonly stale = new Set<string>();
+  readonly #plane: ControlPlane;
+  #size?: Size;
+
+  constructor(plane: ControlPlane) {
+    this.#plane = plane;
+  }
+
+  async growTo(size: Size): Promise<void> {
+    if (!this.#size) {
+      await this.#each(0, NAMESPACES, (index) =>
+        this.#post('/api/v1/namespaces', { metadata: { name: namespaceOf(index) } }),
+      );
+    }
+    const from = this.#size ?? { workloads: 0, releases: 0, pods: 0, crds: 0 };
+    await this.#each(from.workloads, size.workloads, (index) => this.#addWorkloads(index));
+    await this.#each(from.releases, size.releases, (index) => this.#addRelease(index));
+    await this.#each(from.pods, size.pods, (index) => this.#addPod(index));
+    await this.#each(from.crds, size.crds, (index) => this.#addCrd(index));
+    this.#size = size;
+  }
+
+  async #addWorkloads(index: number): Promise<void> {
+    const namespace = namespaceOf(index);
+    const isStale = index % STALE_CRON_JOB_EVERY === 0;
+    const [app, job] = [`app-${index}`, `job-${index}`];
+    if (isStale) this.stale.add(`${namespace}/${job}`);
+    await this.#apply(deployment(app, { namespace, labels: { app } }, podSpec(app)), 'deployments');
+    await this.#apply(cronJob(job, isStale ? 'batch/v1beta1' : 'batch/v1', { namespace }, podSpec(job)), 'cronjobs');
+  }
+
+  /** As `kubectl apply` would, since the last-applied annotation is all that kubent looks at. */
+  #apply(object: { apiVersion: string; metadata: { name: string; namespace?: string } }, resource: string) {
+    const annotations = { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(object) };
+    const path = `/apis/${object.apiVersion}/namespaces/${object.metadata.namespace}/${resource}`;
+    return this.#post(`${path}?fieldManager=kubectl-client-side-apply`, {
+      ...object,
+      metadata: { ...object.metadata, annotations },
+    });
+  }
+
+  async #addRelease(index: number): Promise<void> {
+    const [name, namespace] = [`release-${index}`, namespaceOf(index)];
+    const isStale = index % STALE_RELEASE_EVERY === 0;
+    if (isStale) this.stale.add(`${namespace}/${name}`);
+    const objects = Array.from({ length: 20 }, (_, part) =>
+      deployment(`${name}-${part}`, { namespace }, podSpec(name)),
+    );
+    const manifest = [...objects, cronJob(name, isStale ? 'batch/v1beta1' : 'batch/v1', { namespace })]
+      .map(
+        (object) =>
+          `---\n# Source: chart/templates/${object.metadata.name}.yaml\n${stringify(object, { aliasDuplicateObjects: false })}`,
+      )
+      .join('');
+    const templates = Array.from({ length: 60 }, (_, file) => ({
+      name: `templates/${file}.yaml`,
+      data: btoa(noise(name + file)),
+    }));
+    for (let version = 1; version <= REVISIONS; version++) {
+      const status = version === REVISIONS ? 'deployed' : 'superseded';
+      const release = {
+        name,
+        namespace,
+        version,
+        info: { status },
+        chart: { metadata: { name, version: '1.0.0' }, templates },
+        manifest,
+      };
+      await this.#post(`/api/v1/namespaces/${namespace}/secrets`, {
+        type: 'helm.sh/release.v1',
+        metadata: {
+          name: `sh.helm.release.v1.${name}.v${version}`,
+          labels: { owner: 'helm', name, status, version: `${version}` },
+        },
+        stringData: { release: gzipSync(JSON.stringify(release)).toString('base64') },
+      });
+    }
+  }
+
+  #addPod(index: number) {
+    const workload = Math.floor(index / PODS_PER_WORKLOAD);
+    const app = `app-${workload}`;
+    const owner = {
+      apiVersion: 'apps/v1',
+      kind: 'ReplicaSet',
+      name: `${app}-5d8f7c6b9`,
+      uid: `uid-${workload}`,
+      controller: true,
+    };
+    const metadata = { labels: { app, 'pod-template-hash': '5d8f7c6b9' }, ownerReferences: [owner] };
+    return this.#post(
+      `/api/v1/namespaces/${namespaceOf(workload)}/pods`,
+      pod(`${owner.name}-${index}`, metadata, podSpec(app)),
+    );
+  }
+
+  #addCrd(index: number) {
+    const fields = Array.from({ length: 50 }, (_, field) => [
+      `field${field}`,
+      { type: 'string', description: noise(`${index} ${field}`) },
+    ]);
+    const schema = {
+      openAPIV3Schema: {
+        type: 'object',
+        properties: { spec: { type: 'object', properties: Object.fromEntries(fields) } },
+      },
+    };
+    const definition = crd(`group-${index % 50}.example.com`, `Kind${index}x`, [{ name: 'v1', schema }]);
+    return this.#post('/apis/apiextensions.k8s.io/v1/customresourcedefinitions', definition);
+  }
+
+  #post(path: string, body: object): Promise<unknown> {
+    return this.#plane.json('POST', path, { body });
+  }
+
+  async #each(from: number, to: number, add: (index: number) => Promise<unknown>): Promise<void> {
+    let next = from;
+    const worker = async () => {
+      while (next < to) await add(next++);
+    };
+    await Promise.all(Array.from({ length: 16 }, worker));
+  }
+}

@@ -1,0 +1,21 @@
+// `npm run bench` runs all of them; `npm run bench -- scan usage` only those.
+import { availableParallelism, cpus } from 'node:os';
+import { benchOperator } from './operator.js';
+import { benchReceiver } from './receiver.js';
+import { benchScan } from './scan.js';
+import { benchUsage } from './usage.js';
+
+const BENCHMARKS = new Map([
+  ['scan', benchScan],
+  ['usage', benchUsage],
+  ['receiver', benchReceiver],
+  ['operator', benchOperator],
+]);
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : [...BENCHMARKS.keys()];
+console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}`);
+for (const name of chosen) {
+  const benchmark = BENCHMARKS.get(name);
+  if (!benchmark) throw new Error(`no benchmark "${name}": choose from ${[...BENCHMARKS.keys()].join(', ')}`);
+  await benchmark();
+}

@@ -1,0 +1,75 @@
+import type { Report } from '../src/api/report.js';
+import { toolPath } from '../test/support/binaries.js';
+import { CLI } from '../test/support/cli.js';
+import { ControlPlane } from '../test/support/control-plane.js';
+import { BigCluster, type Size } from './big-cluster.js';
+import { measure, ratio, type Measured } from './measure.js';
+
+const STAGES: Record<string, Size> = {
+  'a tenth': { workloads: 1000, releases: 50, pods: 0, crds: 0 },
+  full: { workloads: 10_000, releases: 500, pods: 0, crds: 0 },
+  'full, with pods and CRDs': { workloads: 10_000, releases: 500, pods: 50_000, crds: 500 },
+};
+
+/** `apiaudit scan` beside kubent, on a real API server at three sizes. */
+export async function benchScan(): Promise<void> {
+  const plane = await ControlPlane.start({ release: '1.24', auditLog: false });
+  try {
+    const cluster = new BigCluster(plane);
+    const rows: Record<string, object> = {};
+    let smallest: Measured | undefined;
+    for (const [stage, size] of Object.entries(STAGES)) {
+      console.error(`Growing the cluster: ${stage}`);
+      await cluster.growTo(size);
+      const ours = await scan(plane, cluster);
+      smallest ??= ours;
+      // kubent reads no pods, so the last stage would tell nothing new about it.
+      const theirs = size.pods > 0 ? undefined : await kubent(plane, cluster);
+      rows[stage] = {
+        seconds: ours.seconds,
+        MB: ours.peakMegabytes,
+        'time growth': ratio(ours.seconds, smallest.seconds),
+        'memory growth': ratio(ours.peakMegabytes, smallest.peakMegabytes),
+        ...(theirs && {
+          'kubent seconds': theirs.seconds,
+          'kubent MB': theirs.peakMegabytes,
+          'times faster': ratio(theirs.seconds, ours.seconds),
+          'times smaller': ratio(theirs.peakMegabytes, ours.peakMegabytes),
+        }),
+      };
+    }
+    console.log(`scan: each tool found exactly what was planted, ${cluster.stale.size} objects at full size`);
+    console.table(rows);
+  } finally {
+    await plane.stop();
+  }
+}
+
+async function scan(plane: ControlPlane, cluster: BigCluster): Promise<Measured> {
+  const measured = await measure(3, process.execPath, [CLI, 'scan', `--kubeconfig=${plane.kubeconfig}`, '-o', 'json']);
+  const { findings, sources }: Report = JSON.parse(measured.stdout);
+  const failed = sources.find(({ state }) => state === 'Failed');
+  if (failed) throw new Error(`${failed.name} failed: ${failed.message}`);
+  const found = findings.flatMap(({ severity, object }) =>
+    severity === 'Blocker' && object ? `${object.namespace}/${object.name}` : [],
+  );
+  expectPlanted('apiaudit', found, cluster);
+  return measured;
+}
+
+async function kubent(plane: ControlPlane, cluster: BigCluster): Promise<Measured> {
+  const measured = await measure(1, toolPath('kubent'), ['-k', plane.kubeconfig, '-t', '1.25', '-o', 'json']);
+  const found: { Namespace: string; Name: string }[] = JSON.parse(measured.stdout);
+  expectPlanted(
+    'kubent',
+    found.map(({ Namespace, Name }) => `${Namespace}/${Name}`),
+    cluster,
+  );
+  return measured;
+}
+
+function expectPlanted(tool: string, found: string[], { stale }: BigCluster): void {
+  if (found.toSorted().join() !== [...stale].sort().join()) {
+    throw new Error(`${tool} found ${found.length} objects, which are not the ${stale.size} that were planted`);
+  }
+}
