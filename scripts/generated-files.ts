@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { customResourceDefinition, GROUP, type ResourceDefinition } from '../src/api/crd.js';
 import { POLICY_RESOURCE } from '../src/api/policy.js';
 import { USAGE_RESOURCE } from '../src/api/usage.js';
-import { crdReference, rulesReference } from './reference-pages.js';
+import { cliReference, crdReference, metricsReference, rulesReference } from './reference-pages.js';
 
 const RESOURCES = [POLICY_RESOURCE, USAGE_RESOURCE];
 
@@ -19,6 +19,8 @@ function crdFile(resource: ResourceDefinition): string {
 export function generatedFiles(): Record<string, string> {
   return {
     ...Object.fromEntries(RESOURCES.map((resource) => [`crds/${resource.plural}.${GROUP}.yaml`, crdFile(resource)])),
+    'docs/cli.md': cliReference(),
+    'docs/metrics.md': metricsReference(),
     'docs/crds.md': crdReference(RESOURCES),
     'docs/rules.md': rulesReference(),
   };

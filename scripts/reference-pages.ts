@@ -2,6 +2,9 @@ import type { z } from 'zod';
 import { API_VERSION, openApiSchema, type ResourceDefinition } from '../src/api/crd.js';
 import { DEPRECATED_FIELDS } from '../src/catalog/fields.js';
 import { formatRelease } from '../src/catalog/release.js';
+import { createProgram } from '../src/cli/program.js';
+import { PROCESS_METRICS } from '../src/operator/metrics.js';
+import { POLICY_GAUGES } from '../src/operator/series.js';
 import { sectionsOf } from '../src/output/explanation.js';
 import { RULES } from '../src/rules/index.js';
 
@@ -61,4 +64,44 @@ function fieldRows(schema: Schema, prefix: string): string[][] {
     const row = [`\`${path}\``, item.enum?.join(', ') ?? String(item.type), `${field.description}${initial}`];
     return [row, ...fieldRows(item, `${path}.`)];
   });
+}
+
+export function cliReference(): string {
+  const exitCodes = [
+    ['0', 'Ready. For `fix`, nothing is left to do.'],
+    ['1', 'Blocked. For `fix`, something is left for a person.'],
+    ['2', 'Bad usage, bad input or no cluster.'],
+    ['3', 'Unknown.'],
+  ];
+  return page(
+    'Commands',
+    '`kubectl apiaudit` is the same program. Reports go to standard output; progress, logs and errors to standard error. The default target is `next` with a cluster, and the newest release in the catalog without one. Durations take `s`, `m`, `h` and `d`.',
+    table(['Exit code', 'Meaning'], exitCodes),
+    ...createProgram('apiaudit').commands.flatMap((command) => {
+      command.configureHelp({ helpWidth: 110 });
+      return [`## ${command.name()}`, `\`\`\`text\n${command.helpInformation()}\`\`\``];
+    }),
+  );
+}
+
+export function metricsReference(): string {
+  const tableOf = (metrics: Record<string, { labels: readonly string[]; help: string }>, ...common: string[]) =>
+    table(
+      ['Name', 'Labels', 'Meaning'],
+      Object.entries(metrics).map(([name, { labels, help }]) => [
+        `\`${name}\``,
+        [...common, ...labels].map((label) => `\`${label}\``).join(', '),
+        help,
+      ]),
+    );
+  return page(
+    'Metrics',
+    'The operator serves `/metrics`, `/healthz` and `/readyz` on `--listen`. It is ready once it has listed the policies, and neither probe fails when the API server does.',
+    '## For each policy',
+    "Only the leader has these. A series goes with its finding, and all go when the policy is deleted or suspended. Object names are never labels. For a caller, `finding_namespace` is its workload's.",
+    tableOf(POLICY_GAUGES, 'policy'),
+    '## For each replica',
+    "Beside these stand Node's usual `process_` and `nodejs_` metrics.",
+    tableOf(PROCESS_METRICS),
+  );
 }

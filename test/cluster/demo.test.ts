@@ -1,0 +1,26 @@
+import { expect } from 'chai';
+import { TRIALS } from '../../demo/scene.js';
+import { serverPath } from '../support/binaries.js';
+import { ROOT } from '../support/cli.js';
+import { run } from '../support/processes.js';
+import { beforeOrSkip } from '../support/suite.js';
+
+const demo = (env: NodeJS.ProcessEnv) => run(process.execPath, ['--import=tsx', 'demo/run.ts'], { cwd: ROOT, env });
+
+describe('the demo', () => {
+  it('audits its sample log when there is no way to get a control plane', async () => {
+    const { code, stdout } = await demo({ PATH: '', XDG_CACHE_HOME: '/nonexistent', KUBEBUILDER_ASSETS: '' });
+    expect(code).to.equal(0);
+    expect(stdout).to.contain('Cannot start a real control plane').and.contain('spark:spark-operator');
+  });
+
+  describe('with one', () => {
+    beforeOrSkip(() => serverPath('kube-apiserver', '1.21'));
+
+    it('shows every prediction coming true', async () => {
+      const { code, stdout, stderr } = await demo({});
+      expect(code, stderr).to.equal(0);
+      expect(stdout.match(/as predicted/g)).to.have.length(TRIALS.length);
+    });
+  });
+});
