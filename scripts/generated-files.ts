@@ -2,6 +2,7 @@ import { stringify } from 'yaml';
 import { customResourceDefinition, GROUP, type ResourceDefinition } from '../src/api/crd.js';
 import { POLICY_RESOURCE } from '../src/api/policy.js';
 import { USAGE_RESOURCE } from '../src/api/usage.js';
+import { chartFiles } from './chart-files.js';
 import { cliReference, crdReference, metricsReference, rulesReference } from './reference-pages.js';
 
 const RESOURCES = [POLICY_RESOURCE, USAGE_RESOURCE];
@@ -17,8 +18,10 @@ function crdFile(resource: ResourceDefinition): string {
 
 /** The content of every generated file, by its path. A test fails when the checked-in ones differ. */
 export function generatedFiles(): Record<string, string> {
+  const crds = Object.fromEntries(RESOURCES.map((one) => [`crds/${one.plural}.${GROUP}.yaml`, crdFile(one)]));
   return {
-    ...Object.fromEntries(RESOURCES.map((resource) => [`crds/${resource.plural}.${GROUP}.yaml`, crdFile(resource)])),
+    ...crds,
+    ...chartFiles(crds),
     'docs/cli.md': cliReference(),
     'docs/metrics.md': metricsReference(),
     'docs/crds.md': crdReference(RESOURCES),

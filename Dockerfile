@@ -1,0 +1,22 @@
+# The output is plain JavaScript, so one build serves every platform.
+FROM --platform=$BUILDPLATFORM node:24-slim AS build
+WORKDIR /src
+COPY package.json package-lock.json .npmrc ./
+RUN npm ci --ignore-scripts
+COPY tsconfig.json LICENSE ./
+COPY scripts/slim-client-node.js scripts/
+COPY src src/
+RUN npm run build
+RUN npm prune --omit=dev --ignore-scripts
+
+FROM node:24-slim
+WORKDIR /app
+COPY --from=build /src/package.json /src/LICENSE ./
+COPY --from=build /src/node_modules node_modules/
+COPY --from=build /src/dist dist/
+ENV NODE_ENV=production
+# A number, so that the kubelet can verify runAsNonRoot. Any other id works too, as nothing is written.
+USER 1000:1000
+EXPOSE 8080
+ENTRYPOINT ["node", "/app/dist/cli/main.js"]
+CMD ["operator", "--listen=:8080"]

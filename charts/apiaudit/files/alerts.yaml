@@ -1,0 +1,122 @@
+# A plain Prometheus rule file, which the chart wraps in a PrometheusRule. docs/runbooks.md has a section for each alert.
+#
+# Only the leader has a policy's series, and a new leader has none until its first audit. So each rule looks back five
+# minutes and drops the pod's labels, and a failover neither resolves an alert nor restarts its `for`.
+groups:
+  - name: apiaudit
+    rules:
+      - alert: ApiAuditRemovedApiCallsFailing
+        # The operator learns of a failure only when it audits, so "now" has to span the policy's interval.
+        expr: |
+          max by (cluster, group, version, resource, username, finding_namespace, team) (
+              time() - max_over_time(apiaudit_removed_api_last_failure_timestamp_seconds[5m])
+            < on (cluster, policy) group_left ()
+              max by (cluster, policy) (max_over_time(apiaudit_audit_interval_seconds[5m])) + 15 * 60
+          )
+        for: 2m
+        labels:
+          severity: critical
+          namespace: '{{ $labels.finding_namespace }}'
+        annotations:
+          summary: Calls are failing on an API that is already removed.
+          description: >-
+            {{ or $labels.username "An unnamed caller" }} is failing to call
+            {{ with $labels.group }}{{ . }}/{{ end }}{{ $labels.version }} {{ $labels.resource }},
+            which this cluster no longer serves.
+
+      - alert: ApiAuditUpgradeBlocked
+        expr: |
+          sum by (cluster, policy, finding_namespace, team) (
+            max by (cluster, policy, rule, finding_namespace, team) (
+              max_over_time(apiaudit_findings{severity="Blocker"}[5m])
+            )
+          )
+        for: 15m
+        labels:
+          severity: warning
+          namespace: '{{ $labels.finding_namespace }}'
+        annotations:
+          summary: Something will break in the upgrade.
+          description: >-
+            Policy {{ $labels.policy }} has {{ $value }} blocker{{ if ne $value 1.0 }}s{{ end }}
+            {{ with $labels.finding_namespace }}in namespace {{ . }}{{ else }}outside any namespace{{ end }}.
+
+      - alert: ApiAuditBlockingApiInUse
+        expr: |
+          max by (cluster, policy, group, version, resource, removed_in, username, finding_namespace, team) (
+            max_over_time(apiaudit_blocking_caller[5m])
+          )
+        for: 15m
+        labels:
+          severity: warning
+          namespace: '{{ $labels.finding_namespace }}'
+        annotations:
+          summary: An API that the upgrade removes is in use.
+          description: >-
+            {{ or $labels.username "An unnamed caller" }} calls
+            {{ with $labels.group }}{{ . }}/{{ end }}{{ $labels.version }} {{ $labels.resource }},
+            which {{ with $labels.removed_in }}Kubernetes {{ . }} removes{{ else }}is being retired{{ end }}.
+
+      - alert: ApiAuditVerdictUnknown
+        expr: |
+          max by (cluster, policy) (max_over_time(apiaudit_verdict{verdict="Unknown"}[5m])) == 1
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: apiaudit cannot tell whether the upgrade is safe.
+          description: Policy {{ $labels.policy }} cannot see enough to rule out a blocker.
+
+      - alert: ApiAuditWaiverExpiring
+        expr: |
+          max by (cluster, policy) (max_over_time(apiaudit_waiver_expiry_timestamp_seconds[5m])) - time() < 7 * 86400
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: A waiver expires within a week.
+          description: A waiver of policy {{ $labels.policy }} expires in {{ $value | humanizeDuration }}.
+
+      - alert: ApiAuditStale
+        expr: |
+          time() - max by (cluster, policy) (max_over_time(apiaudit_last_success_timestamp_seconds[5m]))
+          > 2 * max by (cluster, policy) (max_over_time(apiaudit_audit_interval_seconds[5m])) + 10 * 60
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Audits have stopped finishing.
+          description: Policy {{ $labels.policy }} was last audited {{ $value | humanizeDuration }} ago.
+
+      - alert: ApiAuditPolicyStalled
+        expr: |
+          max by (cluster, policy, reason) (max_over_time(apiaudit_policy_stalled[5m]))
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A policy is not audited until someone edits it.
+          description: 'Policy {{ $labels.policy }} is stalled: {{ $labels.reason }}.'
+
+      - alert: ApiAuditNothingAudited
+        expr: |
+          max by (cluster) (max_over_time(apiaudit_leader[5m])) == 1
+          unless on (cluster) (apiaudit_verdict or apiaudit_policy_stalled)
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: The operator runs, but audits nothing.
+          description: There is no policy, every policy is suspended, or the operator cannot list them.
+
+      - alert: ApiAuditOperatorAbsent
+        # In a fleet, absent() stays silent while any cluster has a leader, so the first half names those that had one.
+        expr: |
+          (max by (cluster) (max_over_time(apiaudit_leader[1d])) unless on (cluster) apiaudit_leader == 1)
+          or on () absent(apiaudit_leader == 1)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: No apiaudit operator is auditing.
+          description: No replica is both scraped and leading, so the other apiaudit alerts cannot fire.

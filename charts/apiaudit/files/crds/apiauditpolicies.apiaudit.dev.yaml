@@ -1,0 +1,556 @@
+# Generated from src/api by `npm run generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: apiauditpolicies.apiaudit.dev
+spec:
+  group: apiaudit.dev
+  scope: Cluster
+  names:
+    kind: ApiAuditPolicy
+    listKind: ApiAuditPolicyList
+    plural: apiauditpolicies
+    singular: apiauditpolicy
+    shortNames:
+      - aap
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Target
+          type: string
+          jsonPath: .status.targetVersion
+        - name: Verdict
+          type: string
+          jsonPath: .status.verdict
+        - name: Blockers
+          type: integer
+          jsonPath: .status.summary.blockers
+        - name: Warnings
+          type: integer
+          jsonPath: .status.summary.warnings
+        - name: Last audit
+          type: date
+          jsonPath: .status.generatedAt
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="UpgradeReady")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                targetVersion:
+                  default: next
+                  description: '`next`, a Kubernetes release such as "1.32", or an OpenShift one such as "4.19".'
+                  type: string
+                  pattern: ^(next|v?[0-9]{1,2}\.[0-9]{1,3}(\.[0-9]+([-+][0-9A-Za-z.+-]+)?)?)$
+                interval:
+                  default: 10m
+                  description: Time between audits, at least 1s. Durations take s, m, h and d.
+                  type: string
+                  pattern: ^([0-9]{1,6}[smhd]){1,4}$
+                lookback:
+                  default: 7d
+                  description: How long a call counts; at most 35d, which covers monthly jobs.
+                  type: string
+                  pattern: ^([0-9]{1,6}[smhd]){1,4}$
+                quietPeriod:
+                  default: 1h
+                  description: Silence on the old version before a caller counts as migrated.
+                  type: string
+                  pattern: ^([0-9]{1,6}[smhd]){1,4}$
+                minObservation:
+                  default: 0s
+                  description: With calls watched for less than this, Ready becomes Unknown.
+                  type: string
+                  pattern: ^([0-9]{1,6}[smhd]){1,4}$
+                teamLabel:
+                  type: string
+                  minLength: 1
+                  maxLength: 512
+                  description: Label read from the object, its owner or its namespace into each finding's team.
+                suspend:
+                  default: false
+                  description: Stops audits. The last status stays.
+                  type: boolean
+                namespaces:
+                  default:
+                    include: []
+                    exclude: []
+                  description: Narrows the findings. Those without a namespace always stay.
+                  type: object
+                  properties:
+                    include:
+                      default: []
+                      description: Globs of the namespaces to report on. Empty means all.
+                      maxItems: 500
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 253
+                    exclude:
+                      default: []
+                      description: Globs of the namespaces to leave out.
+                      maxItems: 500
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 253
+                disabledSources:
+                  default: []
+                  description: Sources to go without; never discovery or objects.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - discovery
+                      - objects
+                      - helm
+                      - apiserverMetrics
+                      - auditLog
+                      - apiRequestCounts
+                      - prometheus
+                      - files
+                requiredSources:
+                  default: []
+                  description: Sources that count as Failed when Absent.
+                  type: array
+                  items:
+                    type: string
+                    enum:
+                      - discovery
+                      - objects
+                      - helm
+                      - apiserverMetrics
+                      - auditLog
+                      - apiRequestCounts
+                      - prometheus
+                      - files
+                retiredApis:
+                  default: []
+                  description: Custom resource versions that the next add-on upgrade drops. Any use of one is a Blocker.
+                  maxItems: 200
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                        maxLength: 320
+                        pattern: ^[a-z0-9.-]+\/[a-z0-9-]+$
+                        description: The group and version that goes away.
+                      kind:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: The kind. Left out, every kind in that version.
+                      replacement:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: The apiVersion to move to.
+                    required:
+                      - apiVersion
+                waivers:
+                  default: []
+                  description: Accepted findings. A waiver needs one or more matchers, which are globs and must all match.
+                  maxItems: 500
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: Id of one finding.
+                      rule:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: Name of a rule.
+                      apiVersion:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: The old apiVersion, such as batch/v1beta1.
+                      kind:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: Kind of the object or of the API.
+                      namespace:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: Namespace of the object, or of the caller's workload.
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: Name of the object, or of the caller's workload.
+                      username:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: The authenticated or the impersonated user.
+                      reason:
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                        description: Why the risk is accepted.
+                      expires:
+                        type: string
+                        pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
+                        description: Last day of the waiver, UTC, such as "2027-03-31".
+                    required:
+                      - reason
+              description: What to audit for. An empty spec audits for the next release.
+            status:
+              type: object
+              properties:
+                schemaVersion:
+                  type: integer
+                  description: "Version of this format: 1."
+                generatedAt:
+                  type: string
+                  description: When the audit ran.
+                cluster:
+                  type: string
+                  description: Name of the cluster.
+                clusterVersion:
+                  type: string
+                  description: Kubernetes release that the cluster serves.
+                targetVersion:
+                  type: string
+                  description: Kubernetes release that was judged.
+                safeThrough:
+                  type: string
+                  description: Last release, up to the target, with no Blocker.
+                verdict:
+                  type: string
+                  enum:
+                    - Ready
+                    - Blocked
+                    - Unknown
+                  description: Blocked by an unwaived Blocker; else Unknown if one could be hidden; else Ready.
+                unknownBecause:
+                  type: array
+                  items:
+                    type: string
+                  description: Why the verdict is Unknown.
+                notices:
+                  type: array
+                  items:
+                    type: string
+                  description: Expired or unused waivers, and limits of the evidence.
+                summary:
+                  type: object
+                  properties:
+                    blockers:
+                      type: integer
+                      description: Unwaived Blockers.
+                    warnings:
+                      type: integer
+                      description: Unwaived Warnings.
+                    info:
+                      type: integer
+                      description: Unwaived Info findings.
+                    waived:
+                      type: integer
+                      description: Findings under a waiver.
+                  required:
+                    - blockers
+                    - warnings
+                    - info
+                    - waived
+                  description: Counts of all findings.
+                sources:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: Name of the source.
+                      state:
+                        type: string
+                        enum:
+                          - Ok
+                          - Failed
+                          - Absent
+                          - Disabled
+                        description: Failed may be partly so. Absent means not here or not configured.
+                      message:
+                        type: string
+                        description: What it read, and what it cannot see.
+                      observedSince:
+                        type: string
+                        description: For a source of calls, since when it has been watching.
+                      observedUntil:
+                        type: string
+                        description: For a source of calls, the latest moment that it covers.
+                    required:
+                      - name
+                      - state
+                      - message
+                  description: What was and was not read.
+                findings:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: Stays the same across audits, clusters, targets, severities and client versions.
+                      rule:
+                        type: string
+                        description: Rule that found it. `apiaudit explain RULE` says more.
+                      severity:
+                        type: string
+                        enum:
+                          - Blocker
+                          - Warning
+                          - Info
+                        description: A Blocker breaks by the target; a Warning or Info does not.
+                      api:
+                        type: object
+                        properties:
+                          group:
+                            type: string
+                            description: API group; empty for the core group.
+                          version:
+                            type: string
+                            description: Version within the group.
+                          resource:
+                            type: string
+                            description: Plural name, as in URLs and RBAC rules.
+                          kind:
+                            type: string
+                            description: Kind, when it is known.
+                        required:
+                          - group
+                          - version
+                          - resource
+                        description: The API in question.
+                      removedIn:
+                        type: string
+                        description: First Kubernetes release in which it no longer works.
+                      alreadyRemoved:
+                        type: boolean
+                        description: True when the cluster has lost it already.
+                      replacement:
+                        type: string
+                        description: The apiVersion to move to.
+                      fixableFrom:
+                        type: string
+                        description: First release that serves the replacement, when this cluster does not.
+                      team:
+                        type: string
+                        description: Value of the policy's team label on the object, its owner or its namespace.
+                      caller:
+                        type: object
+                        properties:
+                          username:
+                            type: string
+                            description: Authenticated user. Left out when the source does not name one.
+                          impersonatedUser:
+                            type: string
+                            description: User that it acted as.
+                          userAgent:
+                            type: string
+                            description: User agent of its latest call.
+                          verbs:
+                            type: array
+                            items:
+                              type: string
+                            description: Verbs that it used.
+                          namespaces:
+                            type: array
+                            items:
+                              type: string
+                            description: Namespaces that its calls touched; at most 20 are listed.
+                          requests:
+                            type: integer
+                            description: Requests within the lookback.
+                          firstSeen:
+                            type: string
+                            description: Time of the first known call.
+                          lastSeen:
+                            type: string
+                            description: Time of the latest call.
+                          lastFailed:
+                            type: string
+                            description: Time of the latest call that failed because the API is gone.
+                          migrated:
+                            type: boolean
+                            description: True once it has moved to the replacement.
+                          history:
+                            type: object
+                            properties:
+                              start:
+                                type: string
+                                description: Start of the first step.
+                              stepHours:
+                                type: integer
+                                description: Hours in each step.
+                              requests:
+                                type: array
+                                items:
+                                  type: integer
+                                description: Requests in each step, oldest first.
+                            required:
+                              - start
+                              - stepHours
+                              - requests
+                            description: Requests over time, in at most 24 steps that are the same for every caller in the report.
+                        required:
+                          - verbs
+                          - requests
+                        description: Who makes the calls.
+                      object:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                            description: Kind of the object.
+                          namespace:
+                            type: string
+                            description: Its namespace, unless it is cluster-scoped.
+                          name:
+                            type: string
+                            description: Its name.
+                        required:
+                          - kind
+                          - name
+                        description: What the finding is about.
+                      owner:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                            description: Kind of the object.
+                          namespace:
+                            type: string
+                            description: Its namespace, unless it is cluster-scoped.
+                          name:
+                            type: string
+                            description: Its name.
+                          image:
+                            type: string
+                            description: Image of its main container.
+                          helmRelease:
+                            type: string
+                            description: Helm release that installed it.
+                          argoApplication:
+                            type: string
+                            description: Argo CD Application that manages it.
+                          fluxObject:
+                            type: string
+                            description: Flux object that manages it, as Kind/namespace/name.
+                          olmOperator:
+                            type: string
+                            description: OLM ClusterServiceVersion that installed it.
+                        required:
+                          - kind
+                          - name
+                        description: Where the change has to be made.
+                      location:
+                        type: object
+                        properties:
+                          file:
+                            type: string
+                            description: Path of the file.
+                          line:
+                            type: integer
+                            description: Line, counted from 1.
+                        required:
+                          - file
+                          - line
+                        description: Where it stands in a file.
+                      sources:
+                        type: array
+                        items:
+                          type: string
+                        description: Sources that saw it.
+                      message:
+                        type: string
+                        description: What is wrong.
+                      fix:
+                        type: string
+                        description: What to do. Each line after the first is a shell command.
+                      waiver:
+                        type: object
+                        properties:
+                          reason:
+                            type: string
+                            description: Why it is accepted.
+                          expires:
+                            type: string
+                            description: Last day of the waiver, UTC.
+                        required:
+                          - reason
+                        description: The waiver that keeps it out of the verdict.
+                    required:
+                      - id
+                      - rule
+                      - severity
+                      - sources
+                      - message
+                      - fix
+                  description: Most severe first, waived ones last, in a stable order.
+                observedGeneration:
+                  type: integer
+                  description: Generation of the spec that was last handled.
+                lastHandledAuditNow:
+                  type: string
+                  description: Value of the apiaudit.dev/audit-now annotation last acted on.
+                omittedFindings:
+                  type: integer
+                  description: Findings that did not fit in 256 KiB. `apiaudit scan --policy NAME` prints all.
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: Audited, UpgradeReady or Stalled.
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        type: string
+                        description: The cause, as one word.
+                      message:
+                        type: string
+                        description: The cause, for people.
+                      lastTransitionTime:
+                        type: string
+                        description: When the status last changed.
+                      observedGeneration:
+                        type: integer
+                        description: Generation of the spec that it describes.
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - lastTransitionTime
+                  description: "Audited: the last audit ran. UpgradeReady: the verdict. Stalled: the policy is invalid."
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+              description: The latest report.
+          description: Asks whether this cluster survives an upgrade, and holds the answer.

@@ -1,0 +1,43 @@
+{{- /* A role and its binding. Takes a dict: root, name, rules, and a namespace unless it is for the whole cluster. */}}
+{{- define "apiaudit.grant" }}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
+{{- $metadata := include "apiaudit.metadata" (dict "root" .root "name" .name "namespace" .namespace "clusterScoped" (empty .namespace)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ $metadata }}
+rules: {{- toYaml .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ $metadata }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ .name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "apiaudit.serviceAccount" .root | quote }}
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
+
+{{- if .Values.rbac.create }}
+{{- $name := include "apiaudit.name" . }}
+{{- $rules := .Files.Get "files/rules.yaml" | fromYaml }}
+
+{{- $cluster := $rules.cluster }}
+{{- range .Values.rbac.extraResources }}
+{{- $cluster = append $cluster (dict "apiGroups" .apiGroups "resources" .resources "verbs" (list "list")) }}
+{{- end }}
+{{- if .Values.rbac.readSecrets }}
+{{- $cluster = concat $cluster $rules.helm }}
+{{- end }}
+
+{{- include "apiaudit.grant" (dict "root" . "name" $name "rules" $cluster) }}
+{{- include "apiaudit.grant" (dict "root" . "name" (print $name "-lease") "namespace" .Release.Namespace "rules" $rules.lease) }}
+{{- /* Kubernetes keeps the Events of cluster-scoped objects in `default`. */}}
+{{- include "apiaudit.grant" (dict "root" . "name" (print $name "-events") "namespace" "default" "rules" $rules.events) }}
+{{- range .Values.rbac.helmNamespaces }}
+{{- include "apiaudit.grant" (dict "root" $ "name" (print $name "-helm") "namespace" . "rules" $rules.helm) }}
+{{- end }}
+{{- end }}
