@@ -9,7 +9,9 @@ const RENDERERS = {
   table: async () => (await import('./table.js')).renderTable,
   json: () => Promise.resolve(renderJson),
   yaml: async () => (await import('./yaml.js')).renderYaml,
+  markdown: async () => (await import('./markdown.js')).renderMarkdown,
   sarif: async () => (await import('./sarif.js')).renderSarif,
+  html: async () => (await import('./html/page.js')).renderHtml,
 } satisfies Record<string, () => Promise<Renderer>>;
 
 export type Format = keyof typeof RENDERERS;
