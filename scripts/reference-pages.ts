@@ -96,7 +96,7 @@ export function metricsReference(): string {
     );
   return page(
     'Metrics',
-    'The operator serves `/metrics`, `/healthz` and `/readyz` on `--listen`. It is ready once it has listed the policies, and neither probe fails when the API server does.',
+    'The operator serves `/metrics`, `/healthz` and `/readyz` on `--listen`. It is ready once it has listed the policies and the APIs, and neither probe fails when the API server does.',
     '## For each policy',
     "Only the leader has these. A series goes with its finding, and all go when the policy is deleted or suspended. Object names are never labels. For a caller, `finding_namespace` is its workload's.",
     tableOf(POLICY_GAUGES, 'policy'),

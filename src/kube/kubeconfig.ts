@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
+import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { InputError, messageOf, validate } from '../errors.js';
 
@@ -81,7 +82,6 @@ async function contextFromFiles(files: string[], chosen: string | undefined): Pr
 }
 
 async function readKubeconfig(file: string): Promise<z.infer<typeof kubeconfigSchema>> {
-  const { parseDocument } = await import('yaml');
   const text = await readFile(file, 'utf8').catch((error: unknown) => {
     throw new InputError(`cannot read kubeconfig ${file}: ${messageOf(error)}`);
   });

@@ -17,7 +17,7 @@ export async function serveEndpoints(
   async function answer(path: string): Promise<{ status: number; body: string; type?: string }> {
     if (path === '/metrics') return { status: 200, body: await registry.metrics(), type: registry.contentType };
     if (path === '/healthz' || (path === '/readyz' && isReady())) return { status: 200, body: 'ok\n' };
-    if (path === '/readyz') return { status: 503, body: 'the policies have not been listed yet\n' };
+    if (path === '/readyz') return { status: 503, body: 'the policies and the APIs have not been listed yet\n' };
     return { status: 404, body: 'not found\n' };
   }
 

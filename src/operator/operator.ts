@@ -52,6 +52,7 @@ class Operator {
   readonly #audits: WorkQueue;
   readonly #tracking: WorkQueue;
   #trackedRetirements?: string;
+  #ready = false;
   #leading = false;
 
   constructor(options: OperatorOptions) {
@@ -87,8 +88,7 @@ class Operator {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const isReady = (): boolean => this.#trackedRetirements !== undefined;
-    const server = await serveEndpoints(this.#options.listen, this.#metrics.registry, isReady);
+    const server = await serveEndpoints(this.#options.listen, this.#metrics.registry, () => this.#ready);
     try {
       await this.#calls.start();
       this.#log.info('started', { version: VERSION, server: this.#access.client.server, listen: server.address() });
@@ -163,6 +163,7 @@ class Operator {
   async #track(signal: AbortSignal): Promise<number> {
     const surveyed = await survey(this.#access, [], signal);
     this.#calls.track(trackedIn(surveyed, needsOf(this.#policies.validSettings()).retiredApis));
+    this.#ready = true;
     return TRACKING_INTERVAL;
   }
 

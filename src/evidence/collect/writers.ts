@@ -34,8 +34,10 @@ export function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
 function lastAppliedVersion({ annotations }: Metadata): string | undefined {
   const manifest = annotations['kubectl.kubernetes.io/last-applied-configuration'];
   if (manifest === undefined) return undefined;
+  // kubectl sorts the keys, so there is rarely any need to parse past the first.
+  const head = /^\{"apiVersion":"[^"\\]*"/.exec(manifest)?.[0];
   try {
-    return lastAppliedSchema.parse(JSON.parse(manifest)).apiVersion;
+    return lastAppliedSchema.parse(JSON.parse(head === undefined ? manifest : `${head}}`)).apiVersion;
   } catch {
     // Anyone may write this annotation. One that kubectl could not read either says nothing about a writer.
     return undefined;

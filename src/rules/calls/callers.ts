@@ -41,6 +41,8 @@ export function requestsSince({ hours, lastSeen }: Pick<CallRecord, 'hours' | 'l
 
 const CONTROL_PLANE_USERS = new Set([
   'system:apiserver',
+  // The ledger's name for the kubelets of a large cluster.
+  'system:node:other',
   'system:kube-controller-manager',
   'system:kube-scheduler',
   'system:cluster-policy-controller',
