@@ -6,25 +6,38 @@ import { caveatsOf, watchedFor } from './caveats.js';
 import { describeCalls, describeOwner, describeSubject, describeSummary, describeUpgrade } from './entries.js';
 import { entriesOf, splitFix, type Entry } from './entries.js';
 
-// Trackers limit the size of a ticket, GitHub to 65,536 characters.
-const LISTED_ENTRIES = 40;
+// GitHub takes 65,536 characters in an issue. The rest is room for the verdict and the sources.
+const ENTRIES_LENGTH = 55_000;
 const LISTED_MEMBERS = 20;
 
 /** A ticket: the verdict, a task list for each cause with its fix, and what could not be seen. */
 export function renderMarkdown(report: Report): string {
   const entries = entriesOf(report.findings);
-  const omitted = entries.slice(LISTED_ENTRIES).flat().length;
+  const sections = sectionsThatFit(entries);
+  const omitted = entries.slice(sections.length).flat().length;
   const blocks = [
     `# ${report.verdict}: ${text(describeUpgrade(report))}`,
     `**${describeSummary(report)}**, as of ${text(report.generatedAt)}.`,
     ...caveatsOf(report).map((caveat) => `> ${text(caveat)}`),
-    ...entries.slice(0, LISTED_ENTRIES).flatMap(entryBlocks),
+    ...sections,
     ...(omitted > 0 ? [`**And ${count(omitted, 'more finding')}**; \`-o html\` lists all.`] : []),
     '## What was and was not seen',
     report.sources.map(sourceLine).join('\n'),
     ...(report.notices ?? []).map((notice) => `Note: ${text(notice)}`),
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}
+
+function sectionsThatFit(entries: readonly Entry[]): string[] {
+  const sections: string[] = [];
+  let room = ENTRIES_LENGTH;
+  for (const entry of entries) {
+    const section = entryBlocks(entry).filter(Boolean).join('\n\n');
+    room -= section.length;
+    if (room < 0) break;
+    sections.push(section);
+  }
+  return sections;
 }
 
 function entryBlocks(entry: Entry): string[] {

@@ -9,7 +9,7 @@ import { toneOf, TONES, type Tone } from './tones.js';
 
 type History = NonNullable<Caller['history']>;
 
-const CHARTED_OWNERS = 6;
+const RANKED = 6;
 const FEWEST_COLUMNS = 12;
 
 const sum = (amounts: readonly number[]): number => amounts.reduce((total, amount) => total + amount, 0);
@@ -28,11 +28,19 @@ function stack(amountOf: (tone: Tone) => number): { tone: Tone; amount: number; 
   );
 }
 
-export function ownersChart(groups: readonly OwnerGroup[]): Markup {
-  const shown = groups.slice(0, CHARTED_OWNERS);
-  const longest = Math.max(...shown.map(({ findings }) => findings.length));
-  const rows = shown.map(({ kind, name, anchor, counts }) => {
-    const parts = stack((tone) => counts[tone]).map(
+interface Row {
+  readonly name: string;
+  readonly detail: string;
+  readonly anchor: string;
+  readonly figure: string;
+  readonly amountOf: (tone: Tone) => number;
+}
+
+function ranking(rows: readonly Row[], noun: string): Markup {
+  const shown = rows.slice(0, RANKED);
+  const longest = Math.max(1, ...shown.map(({ amountOf }) => sum(TONES.map(amountOf))));
+  const lines = shown.map(({ name, detail, anchor, figure, amountOf }) => {
+    const parts = stack(amountOf).map(
       ({ tone, amount, offset }) =>
         html`<rect
           class="${tone}"
@@ -42,21 +50,52 @@ export function ownersChart(groups: readonly OwnerGroup[]): Markup {
         />`,
     );
     return html`<a href="#${anchor}">
-      <span class="name"><b>${name}</b> <small>${kind}</small></span>
+      <span class="name"><b>${name}</b> <small>${detail}</small></span>
       <svg aria-hidden="true">${parts}</svg>
-      <span class="muted">${count(counts.blocker, 'blocker')}</span>
+      <span class="muted">${figure}</span>
     </a>`;
   });
-  const hidden = groups.length - shown.length;
-  return html`<div class="owners">${rows}</div>
-    ${hidden > 0 && html`<p class="muted">and ${count(hidden, 'more owner')}, below</p>`}`;
+  const hidden = rows.length - shown.length;
+  return html`<div class="ranking">${lines}</div>
+    ${hidden > 0 && html`<p class="muted">and ${count(hidden, `more ${noun}`)}, below</p>`}`;
 }
 
-export function callsChart(findings: readonly Finding[]): Markup {
-  const dated = findings.filter(({ caller }) => caller?.history?.requests.some(Boolean));
-  const axis = dated[0]?.caller?.history;
-  if (!axis) return html`<p class="muted">No dated calls to deprecated APIs are known.</p>`;
+export function ownersChart(groups: readonly OwnerGroup[]): Markup {
+  const rows = groups.map(({ kind, name, anchor, counts }) => ({
+    name,
+    detail: kind,
+    anchor,
+    figure: count(counts.blocker, 'blocker'),
+    amountOf: (tone: Tone) => counts[tone],
+  }));
+  return ranking(rows, 'owner');
+}
 
+/** Calls over time, or by caller until there is more than one step of time. */
+export function callsChart(findings: readonly Finding[]): Markup {
+  // The control plane's own calls, which are Info, would dwarf all others.
+  const calls = findings.filter(({ caller, severity }) => caller && severity !== 'Info');
+  if (calls.length === 0) return html`<p class="muted">None were seen, apart from any by Kubernetes itself.</p>`;
+  const dated = calls.filter(({ caller }) => caller?.history?.requests.some(Boolean));
+  const axis = dated[0]?.caller?.history;
+  return axis && axis.requests.length > 1 ? timeline(dated, axis) : callersChart(calls);
+}
+
+function callersChart(calls: readonly Finding[]): Markup {
+  const requestsOf = ({ caller }: Finding): number => caller?.requests ?? 0;
+  const rows = calls
+    .toSorted((left, right) => requestsOf(right) - requestsOf(left))
+    .map((finding) => ({
+      name: finding.caller?.userAgent?.split('/', 1)[0] ?? finding.caller?.username ?? 'unknown caller',
+      detail: finding.api?.resource ?? '',
+      anchor: 'findings',
+      figure: count(requestsOf(finding), 'request'),
+      amountOf: (tone: Tone) => (tone === toneOf(finding) ? requestsOf(finding) : 0),
+    }));
+  return ranking(rows, 'caller');
+}
+
+function timeline(dated: readonly Finding[], axis: History): Markup {
   const steps = axis.requests.map((_, step) =>
     stack((tone) =>
       sum(dated.map((finding) => (toneOf(finding) === tone ? (finding.caller?.history?.requests[step] ?? 0) : 0))),
@@ -73,7 +112,7 @@ export function callsChart(findings: readonly Finding[]): Markup {
       </g>`,
   );
   const period = axis.stepHours === 1 ? 'hour' : `${axis.stepHours} hours`;
-  const summary = `${count(sum(totals), 'request')} from ${count(dated.length, 'caller')}; at most ${peak.toLocaleString('en')} per ${period}`;
+  const summary = `${count(sum(totals), 'request')}; at most ${peak.toLocaleString('en')} per ${period}`;
   return html`<p class="muted">${summary}</p>
     <svg class="calls" role="img" aria-label="${summary}">${columns}</svg>
     <p class="axis muted"><span>${timeOf(0)}</span><span>${timeOf(steps.length)}</span></p>`;

@@ -69,7 +69,7 @@ function entryArticle(entry: Entry): Markup {
 function member(finding: Finding, withFix: boolean): Markup {
   const { id, caller, owner, fix } = finding;
   return html`<div class="finding">
-    ${caller?.history && sparkline(caller.history, toneOf(finding))}
+    ${caller?.history && caller.history.requests.length > 1 && sparkline(caller.history, toneOf(finding))}
     <p><code>${describeSubject(finding)}</code> <small>${id}</small></p>
     ${caller && html`<p class="muted">${describeCalls(caller)}</p>`}
     ${owner && html`<p class="muted">Owner: ${describeOwner(owner)}</p>`} ${withFix && fixBlock(fix)}

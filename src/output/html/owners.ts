@@ -11,11 +11,21 @@ export interface OwnerGroup {
   readonly counts: Record<Tone, number>;
 }
 
-/** Those with the most to answer for come first. */
+/** Those with blockers come first; then teams, as they have people to ask; then those with the most to answer for. */
 export function ownerGroups(findings: readonly Finding[]): OwnerGroup[] {
   return [...groupBy(findings, (finding) => JSON.stringify(ownerOf(finding))).values()]
     .map((own, index) => ({ ...ownerOf(own[0]), anchor: `owner-${index}`, findings: own, counts: tally(own) }))
-    .sort(({ counts: left }, { counts: right }) => right.blocker - left.blocker || right.warning - left.warning);
+    .sort(byUrgency);
+}
+
+function byUrgency(left: OwnerGroup, right: OwnerGroup): number {
+  const by = (weigh: (group: OwnerGroup) => number | boolean): number => Number(weigh(right)) - Number(weigh(left));
+  return (
+    by(({ counts }) => counts.blocker > 0) ||
+    by(({ kind }) => kind === 'team') ||
+    by(({ counts }) => counts.blocker) ||
+    by(({ counts }) => counts.warning)
+  );
 }
 
 function ownerOf(finding: Finding): Pick<OwnerGroup, 'kind' | 'name'> {

@@ -28,7 +28,7 @@ export function renderHtml(report: Report): string {
     ${
       hasCalls &&
       html`<section class="card">
-        <h2>Calls to deprecated APIs</h2>
+        <h2>Calls to APIs that are going away</h2>
         ${callsChart(report.findings)}
       </section>`
     }
@@ -51,7 +51,7 @@ export function renderHtml(report: Report): string {
           ${verdictCard(report)} ${groups.length > 0 && [overview, findingsSection(groups)]} ${coverage(report)}
         </main>
         <footer class="muted">apiaudit ${VERSION}. <code>apiaudit explain RULE</code> says more about a rule.</footer>
-        ${groups.length > 0 && new Markup(`<script>${FILTER_SCRIPT}</script>`)}
+        ${groups.length > 0 && new Markup(`<script type="module">${FILTER_SCRIPT}</script>`)}
       </body>
     </html>`;
   return `${page.source}\n`;

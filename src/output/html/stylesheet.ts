@@ -61,11 +61,11 @@ footer, .notice { margin-top: 20px }
 .overview { display: flex; flex-wrap: wrap; gap: 16px; margin-top: 16px }
 .overview section { flex: 1 1 420px; min-width: 0; padding: 18px 22px }
 .overview h2 { margin: 0 0 6px; font-size: 15px }
-.owners { display: grid; grid-template-columns: fit-content(45%) 1fr auto; gap: 12px 14px; margin: 14px 0 8px }
-.owners a { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; align-items: center; text-decoration: none }
-.owners a:hover b { text-decoration: underline }
-.owners .name { overflow: hidden; font-size: 14px; text-overflow: ellipsis; white-space: nowrap }
-.owners svg { width: 100%; height: 10px; border-radius: 5px; background: var(--inset) }
+.ranking { display: grid; grid-template-columns: fit-content(48%) 1fr auto; gap: 12px 14px; margin: 14px 0 8px }
+.ranking a { display: grid; grid-column: 1 / -1; grid-template-columns: subgrid; align-items: center; text-decoration: none }
+.ranking a:hover b { text-decoration: underline }
+.ranking .name { overflow: hidden; font-size: 14px; text-overflow: ellipsis; white-space: nowrap }
+.ranking svg { width: 100%; height: 10px; border-radius: 5px; background: var(--inset) }
 .calls { display: block; width: 100%; height: 120px; margin: 12px 0 6px; border-bottom: 1px solid var(--line) }
 .calls g:hover { opacity: .75 }
 .axis { display: flex; justify-content: space-between; font-size: 12px }

@@ -1,0 +1,279 @@
+import { expect } from 'chai';
+import { cpSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { Agent } from 'node:https';
+import { join } from 'node:path';
+import { send } from '../../src/kube/http.js';
+import { auditEvent } from '../support/audit-events.js';
+import { CHART, chartObject, IMAGE } from '../support/chart.js';
+import { CLI, NO_CLUSTER } from '../support/cli.js';
+import type { ControlPlane } from '../support/control-plane.js';
+import { helm } from '../support/helm.js';
+import { crd, deployment, namespace } from '../support/objects.js';
+import { auditNow, POLICIES, statusOf } from '../support/operator.js';
+import { eventually, freePort, startDaemon, type Daemon } from '../support/processes.js';
+import { startPrometheus, type Prometheus } from '../support/prometheus.js';
+import { findingsOf, scan, yamlFile } from '../support/scan.js';
+import { beforeOrSkip, withControlPlane } from '../support/suite.js';
+
+const DEPLOYMENT = '/apis/apps/v1/namespaces/apiaudit/deployments/apiaudit';
+const THIRD_PARTY = crd('example.com', 'Widget', [{ name: 'v1' }, { name: 'v1beta1', deprecated: true }]);
+
+interface Pod extends Daemon {
+  readonly address: string;
+  metrics(): Promise<string>;
+}
+
+/** The chart in a cluster that has no kubelet, whose part this plays. */
+class Release {
+  readonly #pods: Pod[] = [];
+
+  constructor(
+    readonly plane: ControlPlane,
+    readonly major: 3 | 4,
+  ) {}
+
+  helm(...args: string[]): Promise<string> {
+    return helm(this.plane, [...args, '--namespace=apiaudit'], { major: this.major });
+  }
+
+  /** Installs or upgrades, and returns the notes. Pods share one host here, so each needs a port of its own. */
+  async deploy(values: object = {}, chart = CHART): Promise<string> {
+    const loopback = { listenHost: '127.0.0.1', metrics: { port: await freePort() } };
+    const file = yamlFile(this.plane, { image: IMAGE, ...loopback, ...values });
+    return this.helm('upgrade', '--install', 'apiaudit', chart, '--create-namespace', `--values=${file}`);
+  }
+
+  /** Runs the Deployment's arguments under its service account, and waits for its probes. */
+  async startPod(): Promise<Pod> {
+    const { serviceAccountName, containers, volumes } = (await this.plane.json('GET', DEPLOYMENT)).spec.template.spec;
+    const [{ args, ports, volumeMounts, readinessProbe, livenessProbe }] = containers;
+    const folder = volumes && (await this.#project(volumes[0].projected.sources));
+    const mounted = args.map((arg: string) => (folder ? arg.replace(volumeMounts[0].mountPath, folder) : arg));
+    const token = await this.plane.serviceAccountToken('apiaudit', serviceAccountName);
+    const env = { ...NO_CLUSTER, KUBECONFIG: this.plane.kubeconfigFor(token) };
+    const address = `127.0.0.1:${ports.find(({ name }) => name === readinessProbe.httpGet.port).containerPort}`;
+    const metrics = async () => (await fetch(`http://${address}/metrics`)).text();
+    const pod = { ...startDaemon(process.execPath, [CLI, ...mounted], env), address, metrics };
+    this.#pods.push(pod);
+    for (const { httpGet } of [readinessProbe, livenessProbe]) {
+      await eventually(async () =>
+        expect((await fetch(`http://${address}${httpGet.path}`)).ok, pod.output()).to.equal(true),
+      );
+    }
+    return pod;
+  }
+
+  async stopPods(): Promise<void> {
+    await Promise.all(this.#pods.splice(0).map((pod) => pod.stop('SIGTERM')));
+  }
+
+  async #project(sources): Promise<string> {
+    const folder = mkdtempSync(join(this.plane.folder, 'volume-'));
+    for (const { secret } of sources) {
+      const { data } = await this.plane.json('GET', `/api/v1/namespaces/apiaudit/secrets/${secret.name}`);
+      for (const { key, path } of secret.items) writeFileSync(join(folder, path), data[key], 'base64');
+    }
+    return folder;
+  }
+}
+
+function installsAndAudits(current: () => Release): void {
+  /** The state of the source helm, after an audit in which nothing failed or was refused. */
+  async function helmSourceAfterAudit() {
+    const release = current();
+    const pod = await release.startPod();
+    const { sources = [], findings } = await auditNow(release.plane, 'default');
+    await release.stopPods();
+    expect(sources.filter(({ state }) => state === 'Failed')).to.deep.equal([]);
+    expect(findings?.filter(({ severity }) => severity === 'Blocker')).to.deep.equal([]);
+    expect(pod.output()).not.to.match(/"level":"(warn|error)"/);
+    return sources.find(({ name }) => name === 'helm');
+  }
+
+  it('installs in one step, and audits under its own account with helm Disabled', async () => {
+    const { plane } = current();
+    await plane.apply(THIRD_PARTY, namespace('shop'));
+    expect(await current().deploy()).to.contain('The source helm is Disabled');
+    expect(await helmSourceAfterAudit()).to.include({ state: 'Disabled' });
+    const { items } = await plane.json('GET', '/api/v1/namespaces/default/events');
+    expect(items.map(({ involvedObject }) => involvedObject.kind)).to.include('ApiAuditPolicy');
+  });
+
+  it("applies the first upgrade's policy, and reads Helm with rbac.readSecrets", async () => {
+    const { plane } = current();
+    await current().deploy({ rbac: { readSecrets: true }, policy: { spec: { lookback: '3d' } } });
+    const { metadata, spec } = await plane.json('GET', `${POLICIES}/default`);
+    expect(spec.lookback).to.equal('3d');
+    expect(metadata.annotations).not.to.have.property('helm.sh/hook');
+    expect(await helmSourceAfterAudit()).to.include({ state: 'Ok', message: '1 release.' });
+  });
+
+  it('keeps the policy through later upgrades, and reads Helm in rbac.helmNamespaces', async () => {
+    const uid = async () => (await current().plane.json('GET', `${POLICIES}/default`)).metadata.uid;
+    const before = await uid();
+    await current().deploy({ rbac: { helmNamespaces: ['apiaudit', 'shop'] } });
+    expect(await uid()).to.equal(before);
+    expect(await helmSourceAfterAudit()).to.include({ state: 'Ok', message: '1 release, only in apiaudit and shop.' });
+  });
+}
+
+describe('the chart, with Helm 4 on 1.34', () => {
+  let release: Release;
+  withControlPlane({ release: '1.34', auditLog: false }, (plane) => (release = new Release(plane, 4)));
+  afterEach(() => release.stopPods());
+
+  installsAndAudits(() => release);
+
+  it('may list a retired custom resource once rbac.extraResources names it', async () => {
+    const policy = { spec: { retiredApis: [{ apiVersion: 'example.com/v1beta1' }] } };
+    const gaps = async () => findingsOf(await auditNow(release.plane, 'default'), 'source-gap').map(({ fix }) => fix);
+    await release.deploy({ policy });
+    await release.startPod();
+    expect((await gaps()).join()).to.contain('rbac.extraResources');
+    const extraResources = [{ apiGroups: ['example.com'], resources: ['widgets'], verbs: ['list'] }];
+    await release.deploy({ policy, rbac: { extraResources } });
+    expect(await gaps()).to.deep.equal([]);
+  });
+
+  it('receives events with a token and a certificate from Secrets, in a pod that passes the restricted level', async () => {
+    const { plane } = release;
+    const port = await freePort();
+    await plane.kubectl(['create', 'secret', 'generic', 'sender', '-n=apiaudit', '--from-literal=token=open-sesame']);
+    const pair = [`--cert=${plane.caFile}`, `--key=${join(plane.folder, 'apiserver.key')}`];
+    await plane.kubectl(['create', 'secret', 'tls', 'serving', '-n=apiaudit', ...pair]);
+    const receiver = { enabled: true, port, tokenSecret: 'sender', tlsSecret: 'serving' };
+    await release.deploy({ replicas: 2, receiver, networkPolicy: { enabled: true }, dashboard: { enabled: true } });
+    await release.startPod();
+    const agent = new Agent({ ca: readFileSync(plane.caFile) });
+    const post = { method: 'POST', agent, headers: { authorization: 'Bearer open-sesame' }, timeout: 10_000 };
+    await eventually(async () => {
+      const response = await send(new URL(`https://127.0.0.1:${port}/audit`), post, JSON.stringify(auditEvent()));
+      expect(response.resume().statusCode).to.equal(200);
+    });
+
+    await plane.apply(namespace('strict', { 'pod-security.kubernetes.io/enforce': 'restricted' }));
+    const { spec } = (await plane.json('GET', DEPLOYMENT)).spec.template;
+    const admit = async (podSpec: object) => {
+      const body = { metadata: { name: 'probe' }, spec: podSpec };
+      return (await plane.request('POST', '/api/v1/namespaces/strict/pods?dryRun=All', { body })).code;
+    };
+    expect([await admit(spec), await admit({ ...spec, securityContext: {} })]).to.deep.equal([201, 403]);
+  });
+});
+
+describe('the chart, with Helm 3 on 1.21', () => {
+  let release: Release;
+  withControlPlane({ release: '1.21' }, (plane) => (release = new Release(plane, 3)));
+  after(() => release?.stopPods());
+
+  installsAndAudits(() => release);
+
+  it('upgrades the CRDs with the chart', async () => {
+    const newer = join(release.plane.folder, 'newer-chart');
+    cpSync(CHART, newer, { recursive: true });
+    const file = join(newer, 'files/crds/apiauditpolicies.apiaudit.dev.yaml');
+    writeFileSync(file, readFileSync(file, 'utf8').replace('- aap', '- newer'));
+    await release.deploy({}, newer);
+    const shortNames = ['get', 'crd', 'apiauditpolicies.apiaudit.dev', '-o=jsonpath={.spec.names.shortNames}'];
+    expect(await release.plane.kubectl(shortNames)).to.equal('["newer"]');
+  });
+
+  it('has nothing that a scan finds wrong', async () => {
+    await release.deploy({ replicas: 2, networkPolicy: { enabled: true } });
+    const { findings } = await scan(release.plane, '--target=1.34');
+    expect(
+      findings.filter((finding) => /apiaudit/.test(JSON.stringify([finding.object, finding.owner]))),
+    ).to.deep.equal([]);
+  });
+
+  describe('with two replicas and a real Prometheus', () => {
+    const CALLER = 'system:serviceaccount:shop:checkout';
+    const FIRING = 'ALERTS{alertstate="firing", alertname="ApiAuditBlockingApiInUse"}';
+    let leader: Pod;
+    let standby: Pod;
+    let prometheus: Prometheus;
+    let token: string;
+
+    const listRoles = (version: string) =>
+      release.plane.json('GET', `/apis/rbac.authorization.k8s.io/${version}/namespaces/shop/roles`, { token });
+    const requestsIn = (metrics: string) =>
+      Number(new RegExp(`^apiaudit_deprecated_api_requests\\{.*${CALLER}.* (\\d+)$`, 'm').exec(metrics)?.[1]);
+
+    beforeOrSkip(async () => {
+      const { plane } = release;
+      token = await plane.serviceAccountToken('shop', 'checkout');
+      await plane.grant('shop', 'checkout', 'cluster-admin');
+      await plane.apply(
+        namespace('shop', { team: 'web' }),
+        deployment('checkout', { namespace: 'shop' }, { serviceAccountName: 'checkout' }),
+      );
+      for (let call = 0; call < 3; call++) await listRoles('v1beta1');
+
+      const policy = { spec: { teamLabel: 'team', quietPeriod: '1s' } };
+      const values = { replicas: 2, policy, extraArgs: [`--audit-log=${plane.auditLog}`] };
+      await release.deploy(values);
+      leader = await release.startPod();
+      await statusOf(plane, 'default');
+      await release.deploy(values);
+      standby = await release.startPod();
+
+      // The chart's rules, with their minutes of waiting cut to seconds.
+      const { spec } = await chartObject('PrometheusRule', { prometheusRule: { enabled: true } });
+      const hurried = JSON.stringify(spec).replaceAll('[5m]', '[3s]').replaceAll('"for":"15m"', '"for":"1s"');
+      prometheus = await startPrometheus({
+        rule_files: [yamlFile(plane, JSON.parse(hurried))],
+        scrape_configs: [{ job_name: 'apiaudit', static_configs: [{ targets: [leader.address, standby.address] }] }],
+      });
+    });
+    after(() => prometheus?.stop());
+
+    it('fires an alert that names the caller, its namespace and its team', async () => {
+      await eventually(async () => {
+        const [alert, ...others] = await prometheus.query(FIRING);
+        expect(alert?.metric).to.include({ username: CALLER, namespace: 'shop', team: 'web', resource: 'roles' });
+        expect(others).to.deep.equal([]);
+      });
+    });
+
+    it('answers every query of the dashboard with data', async () => {
+      const { panels, templating } = JSON.parse(readFileSync(`${CHART}/files/dashboard.json`, 'utf8'));
+      expect(templating.list.map(({ name }) => name)).to.deep.equal(['datasource', 'cluster', 'policy']);
+      const queries = [
+        ...panels.flatMap(({ targets }) => targets.map(({ expr }) => expr)),
+        ...templating.list.slice(1).map(({ query }) => /^label_values\((.*), \w+\)$/.exec(query)?.[1]),
+      ];
+      for (const query of queries) {
+        expect(await prometheus.query(query.replace(/\$(cluster|policy)/g, '.*')), query).not.to.have.length(0);
+      }
+    });
+
+    it('has the standby take over from a killed leader within 30 s, with counts intact', async () => {
+      expect(requestsIn(await leader.metrics())).to.equal(3);
+      expect(await standby.metrics())
+        .to.contain('apiaudit_leader 0')
+        .and.not.contain('apiaudit_verdict{');
+      await leader.stop('SIGKILL');
+      await listRoles('v1beta1');
+      await eventually(async () => expect(await standby.metrics()).to.contain('apiaudit_verdict{'), 30_000);
+      expect(requestsIn(await standby.metrics())).to.equal(4);
+    });
+
+    it('clears the alert once the caller has moved to the replacement', async () => {
+      await eventually(async () => expect(await prometheus.query(FIRING)).to.have.length(1));
+      await listRoles('v1');
+      await eventually(async () => expect((await auditNow(release.plane, 'default')).verdict).to.equal('Ready'));
+      await eventually(async () => expect(await prometheus.query(FIRING)).to.deep.equal([]));
+    });
+  });
+
+  describe('uninstalled', () => {
+    it('leaves the CRDs and the recorded calls, and installs again over them', async () => {
+      await release.stopPods();
+      await release.helm('uninstall', 'apiaudit');
+      const left = await release.plane.kubectl(['get', 'aap,apiusages', '-o', 'name']);
+      expect(left).to.contain('roles.v1beta1.rbac').and.not.contain('apiauditpolicy');
+      await release.deploy();
+      await release.plane.json('GET', `${POLICIES}/default`);
+    });
+  });
+});

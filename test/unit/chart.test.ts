@@ -1,0 +1,113 @@
+import { expect } from 'chai';
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { VERSION } from '../../src/version.js';
+import { toolPath } from '../support/binaries.js';
+import { CHART, chartObject, chartObjects, IMAGE, renderChart } from '../support/chart.js';
+import { reportOf, ROOT } from '../support/cli.js';
+import { beforeOrSkip } from '../support/suite.js';
+
+const EVERYTHING = {
+  image: { ...IMAGE, tag: '9.9.9', pullSecrets: ['pull'] },
+  replicas: 2,
+  rbac: { helmNamespaces: ['shop'] },
+  receiver: { enabled: true, tokenSecret: 'token', tlsSecret: 'tls' },
+  serviceMonitor: { enabled: true, labels: { release: 'stack' } },
+  prometheusRule: { enabled: true, labels: { release: 'stack' } },
+  dashboard: { enabled: true },
+  networkPolicy: { enabled: true, metricsFrom: [{ podSelector: {} }] },
+  extraVolumes: [{ name: 'logs', emptyDir: {} }],
+  extraVolumeMounts: [{ name: 'logs', mountPath: '/logs' }],
+};
+
+/** Each permission as `verb resource`, leaving out those on apiaudit's own resources. */
+async function permissions(kind: string, rbac: object = {}): Promise<string[]> {
+  return (await chartObjects({ rbac }))
+    .filter((object) => object.kind === kind)
+    .flatMap(({ rules }) => rules)
+    .filter(({ apiGroups }) => apiGroups?.[0] !== 'apiaudit.dev')
+    .flatMap(({ verbs, resources, nonResourceURLs }) =>
+      (resources ?? nonResourceURLs).flatMap((resource) => verbs.map((verb) => `${verb} ${resource}`)),
+    );
+}
+
+describe('the chart', () => {
+  beforeOrSkip(() => toolPath('helm3'));
+
+  it("has the package's version as its own, its appVersion and its image tag", async () => {
+    expect(parse(readFileSync(`${CHART}/Chart.yaml`, 'utf8'))).to.include({ version: VERSION, appVersion: VERSION });
+    const { image } = (await chartObject('Deployment')).spec.template.spec.containers[0];
+    expect(image).to.equal(`${IMAGE.repository}:${VERSION}`);
+  });
+
+  it('renders the same twice, with no fixed user or group', async () => {
+    const rendered = await renderChart(EVERYTHING);
+    expect(await renderChart(EVERYTHING)).to.equal(rendered);
+    expect(rendered).not.to.match(/runAsUser|runAsGroup|fsGroup/);
+  });
+
+  it('has nothing that apiaudit finds wrong', async () => {
+    const { verdict, findings } = await reportOf(['check', '-'], { input: await renderChart(EVERYTHING) });
+    expect({ verdict, findings }).to.deep.equal({ verdict: 'Ready', findings: [] });
+  });
+
+  it('only lists by default, with no Secrets, ConfigMaps or wildcard', async () => {
+    const granted = await permissions('ClusterRole');
+    expect(granted.filter((one) => !one.startsWith('list '))).to.deep.equal(['get /metrics']);
+    expect(granted.join()).not.to.match(/secrets|configmaps|\*/);
+    expect(await permissions('Role')).to.have.members([
+      'create leases',
+      'get leases',
+      'update leases',
+      'create events',
+    ]);
+  });
+
+  it('keeps Secrets out of the ClusterRole when Helm is read in named namespaces', async () => {
+    expect((await permissions('ClusterRole', EVERYTHING.rbac)).join()).not.to.contain('secrets');
+  });
+
+  it('makes the policy a plain resource, not a hook, once the cluster serves its kind', async () => {
+    const policy = await chartObject('ApiAuditPolicy', {}, '--api-versions=apiaudit.dev/v1');
+    expect(policy.metadata.annotations).to.equal(undefined);
+    expect(policy.spec).to.deep.equal({ targetVersion: 'next' });
+  });
+
+  it('labels the monitors, and ships the dashboard whole', async () => {
+    const byKind = Object.fromEntries((await chartObjects(EVERYTHING)).map((object) => [object.kind, object]));
+    for (const kind of ['ServiceMonitor', 'PrometheusRule'])
+      expect(byKind[kind].metadata.labels.release).to.equal('stack');
+    expect(byKind.Service.metadata.labels).to.include(byKind.ServiceMonitor.spec.selector.matchLabels);
+    expect(byKind.ConfigMap.data['apiaudit.json']).to.equal(readFileSync(`${CHART}/files/dashboard.json`, 'utf8'));
+  });
+
+  it('links each alert to a runbook section that exists', async () => {
+    const runbookUrl = 'https://wiki.example.com/runbooks';
+    const prometheusRule = { enabled: true, runbookUrl, alertLabels: { app: 'x' }, disabled: ['ApiAuditStale'] };
+    const { rules } = (await chartObject('PrometheusRule', { prometheusRule })).spec.groups[0];
+    const sections = readFileSync(`${ROOT}docs/runbooks.md`, 'utf8').match(/(?<=^## )ApiAudit\w+$/gm);
+    expect([...rules.map(({ alert }) => alert), 'ApiAuditStale']).to.have.members(sections);
+    for (const { alert, annotations, labels } of rules) {
+      expect(annotations.runbook_url).to.equal(`${runbookUrl}#${alert.toLowerCase()}`);
+      expect(labels.app).to.equal('x');
+    }
+  });
+
+  const refusals: [string, object, string][] = [
+    ['no image', { image: {} }, 'docker build -t'],
+    ['a misspelt value', { rbac: { readSecret: true } }, 'readSecret'],
+    ['a target that YAML reads as a number', { policy: { spec: { targetVersion: 1.3 } } }, 'targetVersion'],
+    ['a receiver without a token', { receiver: { enabled: true } }, 'receiver.tokenSecret is required'],
+    ['both ways to read Helm', { rbac: { readSecrets: true, helmNamespaces: ['a'] } }, 'not both'],
+    [
+      'a verb that writes',
+      { rbac: { extraResources: [{ apiGroups: ['a'], resources: ['b'], verbs: ['delete'] }] } },
+      'verbs',
+    ],
+  ];
+  for (const [what, values, message] of refusals) {
+    it(`refuses ${what}`, async () => {
+      expect(await renderChart(values).then(() => 'rendered', String)).to.contain(message);
+    });
+  }
+});
