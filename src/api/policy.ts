@@ -36,6 +36,10 @@ const retiredApiSchema = z.strictObject({
     .describe('The group and version that goes away.'),
   kind: text('The kind. Left out, every kind in that version.').optional(),
   replacement: text('The apiVersion to move to.').optional(),
+  keptInCrd: z
+    .boolean()
+    .describe('The CRD keeps the version, with `served: false`, so what is stored in it does no harm.')
+    .optional(),
 });
 
 export const policySpecSchema = z.strictObject({
@@ -128,6 +132,7 @@ export const POLICY_RESOURCE: ResourceDefinition = {
     { name: 'Blockers', type: 'integer', jsonPath: '.status.summary.blockers' },
     { name: 'Warnings', type: 'integer', jsonPath: '.status.summary.warnings' },
     { name: 'Last audit', type: 'date', jsonPath: '.status.generatedAt' },
+    { name: 'Status', type: 'string', jsonPath: '.status.conditions[?(@.type=="Audited")].reason' },
     { name: 'Message', type: 'string', jsonPath: '.status.conditions[?(@.type=="UpgradeReady")].message', priority: 1 },
   ],
 };

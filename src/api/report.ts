@@ -118,6 +118,7 @@ export const reportSchema = z.object({
       waived: amount('Findings under a waiver.'),
     })
     .describe('Counts of all findings.'),
+  blockersOutOfScope: amount('Blockers in the namespaces that the policy leaves out. They do not count.').optional(),
   sources: z.array(sourceStatusSchema).describe('What was and was not read.'),
   findings: z.array(findingSchema).describe('Most severe first, waived ones last, in a stable order.'),
 });

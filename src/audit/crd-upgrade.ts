@@ -16,6 +16,7 @@ export function retiredBy(incoming: readonly Crd[], installed: readonly Crd[]): 
         apiVersion: `${group}/${name}`,
         kind,
         replacement: successor && `${group}/${successor.name}`,
+        keptInCrd: next.versions.some((kept) => kept.name === name),
       }));
   });
 }

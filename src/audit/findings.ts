@@ -8,7 +8,7 @@ import { RULES } from '../rules/index.js';
 import type { Draft, Policy } from '../rules/rule.js';
 import { matchesWildcard } from '../text/wildcard.js';
 
-/** Runs every rule, and keeps each problem once if the policy's namespaces include it. */
+/** Runs every rule, and keeps each problem once. */
 export function findAll(evidence: Evidence, policy: Policy, now: number): Finding[] {
   const namespaces = new Map(evidence.namespaces.map((subject) => [subject.name, subject]));
   const findings = new Map<string, Finding>();
@@ -16,7 +16,7 @@ export function findAll(evidence: Evidence, policy: Policy, now: number): Findin
     for (const draft of rule.check(evidence, policy, now)) {
       const finding = complete(rule.name, draft);
       const namespace = namespaceOf(finding);
-      if (!isInScope(namespace, policy) || findings.has(finding.id)) continue;
+      if (findings.has(finding.id)) continue;
       const holders = [draft.subject, draft.workload, namespaces.get(namespace ?? finding.owner?.namespace ?? '')];
       finding.team = holders.map((holder) => holder?.teamLabels?.[policy.teamLabel ?? '']).find(Boolean);
       findings.set(finding.id, finding);
@@ -91,7 +91,8 @@ function deployerOf({ managedBy, namespace }: Subject): Owner | undefined {
   return { kind: 'HelmRelease', namespace, name: helmRelease ?? '', ...managedBy };
 }
 
-function isInScope(namespace: string | undefined, { namespaces: { include, exclude } }: Policy): boolean {
+export function isInScope(finding: Finding, { namespaces: { include, exclude } }: Policy): boolean {
+  const namespace = namespaceOf(finding);
   if (namespace === undefined) return true;
   const matches = (pattern: string): boolean => matchesWildcard(pattern, namespace);
   return (include.length === 0 || include.some(matches)) && !exclude.some(matches);

@@ -16,9 +16,9 @@ export function gate({ metadata, status = {} }: PolicyObject, terms: GateTerms):
   const { verdict, generatedAt, clusterVersion = '', targetVersion = '', conditions = [] } = status;
   const target =
     terms.target === undefined ? targetVersion : formatRelease(resolveTarget(terms.target, terms.clusterRelease));
-  const stalled = conditions.find(({ type }) => type === 'Stalled');
+  const idle = conditions.find(({ type, reason }) => type === 'Stalled' || reason === 'Suspended');
   const answer = conditions.find(({ type }) => type === 'UpgradeReady');
-  if (stalled) return unknown(`the policy is stalled: ${stalled.message}`);
+  if (idle) return unknown(`it is not being audited (${idle.reason}): ${idle.message}`);
   if (!verdict || generatedAt === undefined || !answer)
     return unknown('it has not been audited yet; is the operator running?');
 

@@ -5,8 +5,9 @@ import type { Cluster } from '../evidence/cluster.js';
 import { mergeReadings, type Reading } from '../evidence/evidence.js';
 import { gapsThatMatter } from '../rules/source-gap.js';
 import { formatTime } from '../text/duration.js';
-import { findAll, inReportOrder } from './findings.js';
-import { noticesOf } from './notices.js';
+import { groupBy } from '../text/group-by.js';
+import { findAll, inReportOrder, isInScope } from './findings.js';
+import { noticesOf, scopeNotices } from './notices.js';
 import { readingsFor, statusOf } from './source-states.js';
 import { doubts, safeThrough, summarize } from './verdict.js';
 import { applyWaivers } from './waivers.js';
@@ -26,11 +27,17 @@ export function judge({ cluster, settings, now, ...audit }: Audit): Report {
   const gaps = gapsThatMatter(evidence, policy);
   const sources = readings.map((reading) => statusOf(reading, gaps, evidence.coverage));
 
-  const waived = applyWaivers(findAll(evidence, policy, now), policy.waivers, now);
+  const byScope = groupBy(findAll(evidence, policy, now), (finding) => isInScope(finding, policy));
+  const blockersOutOfScope = summarize(byScope.get(false) ?? []).blockers;
+  const waived = applyWaivers(byScope.get(true) ?? [], policy.waivers, now);
   const findings = inReportOrder(waived.findings);
   const summary = summarize(findings);
   const unknownBecause = summary.blockers > 0 ? [] : [...doubts(findings, sources, evidence, policy)];
-  const notices = [...waived.notices, ...noticesOf(findings, sources, evidence, policy)];
+  const notices = [
+    ...scopeNotices(policy, blockersOutOfScope),
+    ...waived.notices,
+    ...noticesOf(findings, sources, evidence, policy),
+  ];
   return {
     schemaVersion: 1,
     generatedAt: formatTime(now),
@@ -42,6 +49,7 @@ export function judge({ cluster, settings, now, ...audit }: Audit): Report {
     unknownBecause: unknownBecause.length > 0 ? unknownBecause : undefined,
     notices: notices.length > 0 ? notices : undefined,
     summary,
+    blockersOutOfScope: blockersOutOfScope || undefined,
     sources,
     findings,
   };

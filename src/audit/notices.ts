@@ -1,15 +1,23 @@
 import type { Finding, SourceStatus } from '../api/report.js';
+import { apiName } from '../catalog/api-id.js';
 import { formatRelease, NEWEST_RELEASE } from '../catalog/release.js';
 import { resolveRetired } from '../evidence/custom-apis.js';
 import type { Evidence } from '../evidence/evidence.js';
 import type { Policy } from '../rules/rule.js';
 import { formatDuration, HOUR } from '../text/duration.js';
+import { count, listOf } from '../text/prose.js';
 import { watchedFor } from './verdict.js';
 
 const RETIREMENT_ORDER =
   'To retire a CRD version safely, go in this order: 1. move its callers, writers and Helm releases to the ' +
   'replacement; 2. switch the storage version, rewrite the objects and prune storedVersions (crd-stored-version); ' +
   '3. update leftover managedFields (deprecated-api-object); 4. audit again, and only then upgrade the add-on.';
+
+export function scopeNotices({ namespaces: { include, exclude } }: Policy, blockersOutOfScope: number): string[] {
+  if (include.length + exclude.length === 0) return [];
+  const scope = `${listOf(include) || 'all namespaces'}${exclude.length > 0 ? ` except ${listOf(exclude)}` : ''}`;
+  return [`The policy covers ${scope}, which leaves out ${count(blockersOutOfScope, 'blocker')}.`];
+}
 
 /** What a reader should know beside the verdict, though it does not change it. */
 export function* noticesOf(
@@ -28,8 +36,11 @@ export function* noticesOf(
     yield `Removals after ${formatRelease(NEWEST_RELEASE)} are upstream's schedule, which may change.`;
   }
   for (const retired of policy.retiredApis) {
-    if (resolveRetired(retired, evidence.crds, evidence.cluster).length > 0) continue;
-    yield `The retired API ${[retired.apiVersion, retired.kind].join(' ').trim()} matches nothing that is installed.`;
+    if (
+      resolveRetired(retired, evidence.crds, evidence.cluster).some((api) => evidence.cluster?.served.has(apiName(api)))
+    )
+      continue;
+    yield `The retired API ${[retired.apiVersion, retired.kind].join(' ').trim()} matches nothing that is served: it is gone already, or misspelt.`;
   }
   const blocksRetirement = ({ severity, api, removedIn, waiver }: Finding): boolean =>
     severity === 'Blocker' && api !== undefined && removedIn === undefined && !waiver;

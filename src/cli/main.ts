@@ -20,6 +20,12 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') fail(error);
 });
 
+// Node would exit with 1, which a pipeline would take for the verdict Blocked.
+process.on('uncaughtException', (error) => {
+  fail(error);
+  process.exit();
+});
+
 const isPlugin = basename(process.argv[1] ?? '').startsWith('kubectl-');
 await createProgram(isPlugin ? 'kubectl apiaudit' : 'apiaudit')
   .parseAsync()

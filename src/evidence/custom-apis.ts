@@ -1,5 +1,12 @@
 import type { RetiredApi } from '../api/policy.js';
-import { apiName, apiVersionOf, byVersionPriority, splitApiVersion, type ApiId } from '../catalog/api-id.js';
+import {
+  apiName,
+  apiVersionOf,
+  byVersionPriority,
+  resourceName,
+  splitApiVersion,
+  type ApiId,
+} from '../catalog/api-id.js';
 import type { Cluster } from './cluster.js';
 import type { Crd } from './objects.js';
 
@@ -7,17 +14,24 @@ import type { Crd } from './objects.js';
 export interface CustomApi extends ApiId {
   readonly kind: string;
   readonly fate: 'deprecated' | 'unserved' | 'retired';
+  /** The CRD does not, or will not, even list it, so stored objects and managedFields in it cannot be converted. */
+  readonly leavesCrd: boolean;
   /** The best first. */
   readonly successors: readonly ApiId[];
 }
 
 export function customApis(crds: readonly Crd[], retired: readonly RetiredApi[], cluster?: Cluster): CustomApi[] {
   const retiring = retired.flatMap((entry) =>
-    resolveRetired(entry, crds, cluster).map((api) => ({ ...api, replacement: entry.replacement })),
+    resolveRetired(entry, crds, cluster).map((api) => ({
+      ...api,
+      replacement: entry.replacement,
+      leavesCrd: !entry.keptInCrd,
+    })),
   );
   const retiredNames = new Set(retiring.map(apiName));
+  const crdsByName = new Map(crds.map((crd) => [resourceName(crd), crd]));
   const successorsOf = ({ group, resource }: ApiId): ApiId[] =>
-    (crds.find((crd) => crd.group === group && crd.resource === resource)?.versions ?? [])
+    (crdsByName.get(resourceName({ group, resource }))?.versions ?? [])
       .filter(({ served, deprecated }) => served && !deprecated)
       .map(({ name }) => ({ group, version: name, resource }))
       .filter((api) => !retiredNames.has(apiName(api)))
@@ -27,7 +41,12 @@ export function customApis(crds: readonly Crd[], retired: readonly RetiredApi[],
   for (const { group, resource, kind, versions } of crds) {
     for (const { name, served } of versions.filter((version) => version.deprecated || !version.served)) {
       const api = { group, version: name, resource, kind };
-      apis.set(apiName(api), { ...api, fate: served ? 'deprecated' : 'unserved', successors: successorsOf(api) });
+      apis.set(apiName(api), {
+        ...api,
+        fate: served ? 'deprecated' : 'unserved',
+        leavesCrd: false,
+        successors: successorsOf(api),
+      });
     }
   }
   for (const { replacement, ...api } of retiring) {

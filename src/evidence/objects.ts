@@ -10,14 +10,13 @@ export interface FieldEntry {
   readonly apiVersion: string;
   readonly subresource: string;
   readonly time?: number;
-  /** Whether it owns anything outside `metadata` and `status`. */
-  readonly ownsSpec: boolean;
+  /** How many fields it owns outside `metadata` and `status`. */
+  readonly specFields: number;
 }
 
 /** An object that some writer reached through a version that is, or may be, on its way out. */
 export interface WrittenObject {
   readonly subject: Subject;
-  readonly custom: boolean;
   /** All of them, in the object's order. */
   readonly entries: readonly FieldEntry[];
   /** The apiVersion in kubectl's last-applied annotation. */
@@ -75,6 +74,8 @@ export interface AdmissionRule {
 export interface AdmissionMatch {
   readonly subject: Subject;
   readonly webhook?: string;
+  /** The rules say what it leaves alone. */
+  readonly exempts?: boolean;
   readonly rules: readonly AdmissionRule[];
 }
 
@@ -142,6 +143,7 @@ export interface LabelSelector {
 
 export interface DisruptionBudget {
   readonly subject: Subject;
+  readonly controller?: Controller;
   readonly selector?: LabelSelector;
   readonly minAvailable?: number | string;
   readonly maxUnavailable?: number | string;

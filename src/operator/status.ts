@@ -71,18 +71,21 @@ export function nextStatus(policy: StoredPolicy, previous: PolicyStatus, outcome
   }
 }
 
-function answerOf({
-  verdict,
-  summary,
-  clusterVersion = '',
-  targetVersion,
-  sources,
-  unknownBecause = [],
-}: Report): Claim {
+function answerOf(report: Report): Claim {
+  const {
+    verdict,
+    summary,
+    clusterVersion = '',
+    targetVersion,
+    sources,
+    unknownBecause = [],
+    blockersOutOfScope,
+  } = report;
   const disabled = sources.filter(({ state }) => state === 'Disabled').map(({ name }) => name);
   const message = [
     `${clusterVersion} to ${targetVersion}: ${count(summary.blockers, 'blocker')}, ${count(summary.warnings, 'warning')}.`,
     ...unknownBecause,
+    ...(blockersOutOfScope ? [`Not counted: ${count(blockersOutOfScope, 'blocker')} in other namespaces.`] : []),
     ...(disabled.length > 0 ? [`Disabled: ${disabled.join(', ')}.`] : []),
   ].join(' ');
   const status = ({ Ready: 'True', Blocked: 'False', Unknown: 'Unknown' } as const)[verdict];

@@ -42,6 +42,9 @@ export function verdictLines(report: Report, terminal: Terminal): string[] {
     ...[
       ...(partly ? [`Nothing blocks up to ${report.safeThrough ?? ''}.`] : []),
       ...(report.unknownBecause ?? []),
+      ...(report.blockersOutOfScope
+        ? [`Not counted: ${count(report.blockersOutOfScope, 'blocker')} in namespaces that the policy leaves out.`]
+        : []),
       ...(unchecked.length > 0
         ? [`Not fully checked: ${unchecked.map(({ name, state }) => `${name} (${state})`).join(', ')}.`]
         : []),

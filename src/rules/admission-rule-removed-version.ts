@@ -12,7 +12,7 @@ export const admissionRuleRemovedVersion: Rule = {
   finds: 'A webhook, admission policy or policy binding that names a resource only in versions that go away.',
   why:
     'Until the upgrade it intercepts writes through the old version and, with matchPolicy Equivalent, through every ' +
-    'other. After it, the rule matches nothing and nothing reports an error: the check is silently off.',
+    'other. After it, the rule matches nothing and nothing reports an error: the check is silently off. An exemption lapses in the same way.',
   severity: 'Blocker when the version goes by the target or is retired; Warning when it goes later or is gone already.',
   fix: 'Make sure that the webhook or policy understands the replacement, then add that version to the rule.',
 
@@ -29,10 +29,11 @@ export const admissionRuleRemovedVersion: Rule = {
         yield {
           ...standing.finding,
           subject: match.subject,
-          key: match.webhook,
+          key: match.exempts ? 'exemption' : match.webhook,
           message:
-            `${match.webhook ? `The webhook ${match.webhook}` : 'It'} matches ${standing.api.resource} only as ` +
-            `${describeStanding(standing)}. Without that API it silently intercepts none of them.`,
+            `${match.webhook ? `The webhook ${match.webhook}` : 'It'} ${match.exempts ? 'exempts' : 'matches'} ` +
+            `${standing.api.resource} only as ${describeStanding(standing)}. Without that API it ` +
+            (match.exempts ? 'applies to them all.' : 'silently intercepts none of them.'),
           fix: fixOf(match, stranded, standing),
         };
       }

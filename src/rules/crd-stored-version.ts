@@ -11,7 +11,8 @@ export const crdStoredVersion: Rule = {
   why:
     'The server refuses a CRD update that drops a listed version. Pruning the list without rewriting the objects ' +
     'first is worse: every list of that resource then answers 500.',
-  severity: 'Warning. Blocker when the version is retired.',
+  severity:
+    'Warning. Blocker when the add-on upgrade drops the version from the CRD, rather than only stops serving it.',
   fix: 'In this order: switch the storage version, rewrite every object, then prune status.storedVersions.',
 
   *check(evidence, policy) {
@@ -21,7 +22,7 @@ export const crdStoredVersion: Rule = {
       const storage = crd.versions.find((version) => version.storage)?.name ?? '';
       const standingOf = (version: string): Standing | undefined => standings.ofApi({ group, version, resource });
       for (const version of crd.storedVersions) {
-        const retired = standingOf(version)?.retired ?? false;
+        const retired = standingOf(version)?.leavesCrd ?? false;
         if (version === storage && !retired) continue;
         const refusal = retired
           ? 'which the add-on upgrade drops: its CRD will be refused'
@@ -34,7 +35,7 @@ export const crdStoredVersion: Rule = {
             standingOf(version)?.finding.replacement ?? (version === storage ? undefined : `${group}/${storage}`),
           subject,
           message: `Objects may still be stored as ${group}/${version}, ${refusal}.`,
-          fix: storageStanding?.retired
+          fix: storageStanding?.leavesCrd
             ? switchStorage(crd, storageStanding)
             : fixText(
                 `Rewrite every object as ${storage} and, only if that succeeds, prune the list.`,

@@ -21,7 +21,8 @@ export const deprecatedApiCall: Rule = {
   severity:
     'Blocker when the API goes by the target or is retired; Warning when it goes later or is gone already; Info when ' +
     'no removal is planned, and for the control plane. At most a Warning: Argo CD or Velero when they only read, a ' +
-    'caller that was only ever denied, unnamed traffic of a sort that the control plane makes too, the deprecation ' +
+    'caller that was only ever denied, kubectl when it only reads or deletes a kind with no successor, ' +
+    'unnamed traffic of a sort that the control plane makes too, the deprecation ' +
     'gauge alone, and a migrated caller. A caller is migrated once it has made the same class of call (read or write) ' +
     'to the replacement in every namespace that it touched, and has left the old version alone for quietPeriod or ' +
     'twice its longest gap, whichever is longer.',

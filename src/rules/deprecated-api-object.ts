@@ -27,7 +27,7 @@ export const deprecatedApiObject: Rule = {
   severity:
     'As the API: Blocker when it goes by the target. Warning when another manager has since taken over the spec ' +
     'through a surviving version, or when a plain update is older than the lookback and does not trace to a workload ' +
-    'that has run unchanged since. On a custom resource, any entry in a retired version is a Blocker.',
+    'that has run unchanged since. On a custom resource, any entry in a version that its CRD drops is a Blocker.',
   fix: 'Move the writer to the replacement and let it write again. If the writer is gone, update its record.',
 
   *check(evidence, policy, now) {
@@ -45,8 +45,7 @@ export const deprecatedApiObject: Rule = {
         const standing = context.standings.ofKind(apiVersion ?? '', object.subject.kind);
         if (!standing || standing.finding.severity === 'Info') continue;
         if (ending.has(object.subject) && endsKind(standing)) continue;
-        const breaksApply = object.custom && (standing.retired || standing.finding.alreadyRemoved);
-        const draft = breaksApply ? leftover(object, standing) : writer(object, standing, context);
+        const draft = standing.leavesCrd ? leftover(object, standing) : writer(object, standing, context);
         if (draft) yield draft;
       }
     }
@@ -76,7 +75,7 @@ function writer(object: WrittenObject, standing: Standing, context: Context): Dr
 function doubtAbout(entry: FieldEntry, object: WrittenObject, context: Context): string | undefined {
   const survives = ({ apiVersion }: FieldEntry): boolean =>
     context.standings.ofKind(apiVersion, object.subject.kind)?.finding.severity !== 'Blocker';
-  const heir = object.entries.find((other) => tookOver(other, entry, object) && survives(other));
+  const heir = object.entries.find((other) => tookOver(other, entry) && survives(other));
   if (heir) return `Since then ${heir.manager} has taken over through ${heir.apiVersion}.`;
 
   const written = entry.time ?? Infinity;
@@ -100,13 +99,26 @@ function updateRecord(object: WrittenObject, entries: readonly FieldEntry[], { f
     return [kubectl('annotate', object.subject, 'kubectl.kubernetes.io/last-applied-configuration-')];
   }
   if (replacement === undefined || fixableFrom !== undefined) return [];
-  const steps = entries.flatMap((entry) =>
-    replaceIfUnchanged(
-      `/metadata/managedFields/${object.entries.indexOf(entry)}/apiVersion`,
-      entry.apiVersion,
-      replacement,
-    ),
-  );
+  const pathOf = (entry: FieldEntry): string => `/metadata/managedFields/${object.entries.indexOf(entry)}`;
+  // Of two entries that differ only in their fields the server keeps either, so the one that owns less has to go.
+  const redundant = entries.flatMap((entry) => {
+    const twin = object.entries.find(
+      (other) =>
+        other.apiVersion === replacement &&
+        other.manager === entry.manager &&
+        other.operation === entry.operation &&
+        other.subresource === entry.subresource,
+    );
+    return twin ? [twin.specFields < entry.specFields ? twin : entry] : [];
+  });
+  const removals = object.entries.toReversed().filter((entry) => redundant.includes(entry));
+  const steps = [
+    ...entries.flatMap((entry) => replaceIfUnchanged(`${pathOf(entry)}/apiVersion`, entry.apiVersion, replacement)),
+    ...removals.flatMap((entry) => [
+      { op: 'test' as const, path: `${pathOf(entry)}/manager`, value: entry.manager },
+      { op: 'remove' as const, path: pathOf(entry) },
+    ]),
+  ];
   return [jsonPatch(object.subject, steps)];
 }
 

@@ -29,8 +29,16 @@ export const deprecatedField: Rule = {
       const stop = entry.stops.includes(target) && target === today ? today : (upcoming ?? entry.stops.at(-1));
       const gone = stop !== undefined && stop <= today;
       const breaks = stop !== undefined && (gone ? stop === target : stop <= target);
+      const [first = 0] = entry.stops;
+      const since = first < (stop ?? 0) ? `has been off by default since ${formatRelease(first)} and ` : '';
       const fate =
-        stop === undefined ? 'is deprecated' : `${gone ? 'stopped' : 'stops'} working in ${formatRelease(stop)}`;
+        stop === undefined
+          ? 'is deprecated'
+          : `${since}${gone ? 'stopped' : 'stops'} working in ${formatRelease(stop)}`;
+      const advice =
+        subject.kind === 'StorageClass'
+          ? `${entry.instead} If no claim uses this class, delete it instead.`
+          : entry.instead;
       yield {
         severity: breaks && (cluster || !entry.csiDriver) ? 'Blocker' : 'Warning',
         subject,
@@ -38,7 +46,7 @@ export const deprecatedField: Rule = {
         removedIn: stop === undefined ? undefined : formatRelease(stop),
         alreadyRemoved: gone || undefined,
         message: `Uses ${entry.what}, which ${fate}.`,
-        fix: entry.csiDriver ? fixText(entry.instead) : fixFor(subject, entry.instead),
+        fix: entry.csiDriver ? fixText(advice) : fixFor(subject, advice),
       };
     }
   },

@@ -4,7 +4,6 @@ import { listOf } from '../text/prose.js';
 import { sum } from './calls/counters.js';
 import { fixFor, fixText, kubectl } from './fix-text.js';
 import type { Draft, Rule } from './rule.js';
-import { selects } from './selectors.js';
 import { WorkloadIndex } from './workload-index.js';
 
 export const drainBlocked: Rule = {
@@ -19,10 +18,7 @@ export const drainBlocked: Rule = {
   *check(evidence) {
     const workloads = new WorkloadIndex(evidence);
     const selections = evidence.budgets.map((budget) => {
-      const { selector, subject } = budget;
-      const pods = workloads
-        .podGroupsIn(subject.namespace)
-        .filter(({ labels }) => selector && selects(selector, labels));
+      const pods = budget.selector ? workloads.podGroupsSelectedBy(budget.subject.namespace, budget.selector) : [];
       return { budget, pods, evicted: pods.filter(isEvictedByDrain) };
     });
     const budgetsOf = groupBy(
@@ -33,9 +29,10 @@ export const drainBlocked: Rule = {
       if (pods.length > 0 && evicted.length === 0) continue;
       const rivals = new Set(evicted.flatMap((group) => budgetsOf.get(group) ?? []).map((pair) => pair.budget));
       rivals.delete(budget);
-      const draft =
-        rivals.size > 0 ? overlap(budget, [...rivals]) : lackOfRoom(budget, sum(pods.map((group) => group.pods.size)));
-      if (draft) yield { ...draft, workload: evicted[0] && workloads.ofPods(evicted[0])?.subject };
+      const draft = rivals.size > 0 ? overlap(budget, [...rivals]) : lackOfRoom(budget, pods);
+      if (!draft) continue;
+      const owner = budget.controller && { ...budget.controller, namespace: budget.subject.namespace };
+      yield { ...draft, owner, workload: evicted[0] && workloads.ofPods(evicted[0])?.subject };
     }
   },
 };
@@ -54,25 +51,21 @@ function overlap({ subject }: DisruptionBudget, rivals: readonly DisruptionBudge
   };
 }
 
-function lackOfRoom(budget: DisruptionBudget, selectedPods: number): Draft | undefined {
+function lackOfRoom(budget: DisruptionBudget, pods: readonly PodGroup[]): Draft | undefined {
   const { subject, status, minAvailable, maxUnavailable } = budget;
-  const expected = status?.expectedPods || selectedPods;
+  const expected = status?.expectedPods || countOf(pods);
   // A file has no pods to count, so only a budget that leaves no room at any size is judged.
   if (expected === 0 && !subject.location) return undefined;
-  if (allowedWhenHealthy(budget, expected || 1e6) <= 0) {
-    const limit =
-      minAvailable === undefined ? `maxUnavailable: ${maxUnavailable ?? 0}` : `minAvailable: ${minAvailable}`;
-    const relaxed = JSON.stringify({ spec: { minAvailable: null, maxUnavailable: 1 } });
-    return {
-      severity: 'Blocker',
-      subject,
-      message: `With ${limit} it allows no eviction even when every pod is healthy, so a node drain hangs.`,
-      fix: fixFor(
-        subject,
-        'Run more replicas than it requires or, if one pod may be down for a while, allow that.',
-        kubectl('patch', subject, '--type=merge', '-p', relaxed),
-      ),
-    };
+  const limit = minAvailable === undefined ? `maxUnavailable: ${maxUnavailable ?? 0}` : `minAvailable: ${minAvailable}`;
+  const never = (cause: string): Draft => ({
+    severity: 'Blocker',
+    subject,
+    message: `With ${limit} it allows no eviction ${cause}, so a node drain hangs.`,
+    fix: relax(budget, pods),
+  });
+  if (allowedWhenHealthy(budget, expected || 1e6) <= 0) return never('even when every pod is healthy');
+  if (typeof minAvailable !== 'number' && status?.expectedPods === 0 && !pods.every(hasReplicaCount)) {
+    return never('of pods whose controller has no replica count');
   }
   if (status?.disruptionsAllowed !== 0) return undefined;
   return {
@@ -81,6 +74,32 @@ function lackOfRoom(budget: DisruptionBudget, selectedPods: number): Draft | und
     message: 'Allows no eviction at the moment, so a node drain would wait.',
     fix: fixText('Bring its pods back to health before draining; `kubectl describe` of the budget says what it lacks.'),
   };
+}
+
+function relax({ subject, controller }: DisruptionBudget, pods: readonly PodGroup[]): string {
+  if (controller) {
+    return fixText(
+      `${controller.kind} ${controller.name} maintains this budget, so change it there. If its operator moves the pods ` +
+        'by itself when their node is cordoned, as some databases do, waive this.',
+    );
+  }
+  // Only a whole number in minAvailable works without a replica count to reckon from.
+  const spec = pods.every(hasReplicaCount)
+    ? { minAvailable: null, maxUnavailable: 1 }
+    : { minAvailable: countOf(pods) - 1, maxUnavailable: null };
+  return fixFor(
+    subject,
+    'Run more replicas than it requires or, if one pod may be down for a while, allow that.',
+    kubectl('patch', subject, '--type=merge', '-p', JSON.stringify({ spec })),
+  );
+}
+
+function hasReplicaCount({ controller }: PodGroup): boolean {
+  return ['ReplicaSet', 'StatefulSet', 'ReplicationController'].includes(controller?.kind ?? '');
+}
+
+function countOf(pods: readonly PodGroup[]): number {
+  return sum(pods.map((group) => group.pods.size));
 }
 
 /** The disruption controller rounds percentages up. */

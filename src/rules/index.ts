@@ -26,6 +26,8 @@ import type { Rule } from './rule.js';
 
 /** In the order that findings of one severity are reported. */
 export const RULES: readonly Rule[] = [
+  // First among Warnings, so that a full status keeps the gaps that decide its verdict.
+  sourceGap,
   deprecatedApiCall,
   deprecatedApiObject,
   removedKindObject,
@@ -49,5 +51,4 @@ export const RULES: readonly Rule[] = [
   deprecatedField,
   chartImageSkew,
   workloadUnavailable,
-  sourceGap,
 ];

@@ -1,4 +1,4 @@
-import { formatRelease, parseRelease, type Release } from '../catalog/release.js';
+import { formatRelease, NEWEST_RELEASE, parseRelease, type Release } from '../catalog/release.js';
 import type { Node } from '../evidence/objects.js';
 import type { Draft, Rule } from './rule.js';
 
@@ -35,7 +35,7 @@ function refusal(node: Node, runtime: string, refusedFrom: Release, target: Rele
     subject: node.subject,
     key: runtime,
     removedIn: formatRelease(refusedFrom),
-    message: `Runs ${runtime}, on which the kubelet refuses to start from ${formatRelease(refusedFrom)}.`,
+    message: `Runs ${runtime}, on which the kubelet ${refusedFrom > NEWEST_RELEASE ? 'is scheduled to refuse' : 'refuses'} to start from ${formatRelease(refusedFrom)}.`,
     fix: `Move the node to an image with ${successor} before upgrading its kubelet.`,
   };
 }

@@ -13,7 +13,8 @@ type Api = ApiId & { readonly kind?: string };
 export interface Standing {
   readonly api: Api;
   readonly successors: readonly Successor[];
-  readonly retired: boolean;
+  /** For a custom resource: its CRD no longer has the version at all, or will not. */
+  readonly leavesCrd?: boolean;
   /** Ends a sentence about the API: "which 1.25 removes". */
   readonly fate: string;
   /** The fields that every finding about this API starts from. */
@@ -53,7 +54,14 @@ export function standingsFor(evidence: Evidence, policy: Policy): Standings {
     const successors = crd.versions
       .filter(({ storage }) => storage)
       .map(({ name }) => ({ group, version: name, resource }));
-    return customStanding({ ...splitApiVersion(apiVersion), resource, kind, fate: 'unserved', successors });
+    return customStanding({
+      ...splitApiVersion(apiVersion),
+      resource,
+      kind,
+      fate: 'unserved',
+      leavesCrd: true,
+      successors,
+    });
   }
 
   return {
@@ -106,7 +114,7 @@ function builtInStanding(lifecycle: Lifecycle, { cluster }: Evidence, { target }
   const advice = adviseReplacement(lifecycle, cluster, target);
   if (removed === undefined) {
     const fate = 'which is deprecated, with no removal planned';
-    return { api, successors, retired: false, fate, finding: { severity: 'Info', api, ...advice } };
+    return { api, successors, fate, finding: { severity: 'Info', api, ...advice } };
   }
 
   // A vendor may serve an API past its upstream removal; then it is still there to lose.
@@ -116,21 +124,21 @@ function builtInStanding(lifecycle: Lifecycle, { cluster }: Evidence, { target }
   const verb = gone ? 'removed' : removed > NEWEST_RELEASE ? 'is scheduled to remove' : 'removes';
   const severity = blocks ? 'Blocker' : 'Warning';
   const finding = { severity, api, removedIn, alreadyRemoved: gone || undefined, ...advice } as const;
-  return { api, successors, retired: false, fate: `which ${removedIn} ${verb}`, finding };
+  return { api, successors, fate: `which ${removedIn} ${verb}`, finding };
 }
 
 const CUSTOM_FATES = {
-  retired: 'which the add-on upgrade drops',
+  retired: 'which the add-on upgrade stops serving',
   deprecated: 'which its CRD marks deprecated',
   unserved: 'which its CRD no longer serves',
 };
 
-function customStanding({ fate, successors, ...api }: CustomApi): Standing {
+function customStanding({ fate, successors, leavesCrd, ...api }: CustomApi): Standing {
   const [replacement] = successors;
   return {
     api,
     successors,
-    retired: fate === 'retired',
+    leavesCrd,
     fate: CUSTOM_FATES[fate],
     finding: {
       severity: fate === 'retired' ? 'Blocker' : 'Warning',

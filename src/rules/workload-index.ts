@@ -1,9 +1,10 @@
 import { serviceAccountOf, type Owner } from '../api/report.js';
 import { productOf, type CallRecord } from '../evidence/calls.js';
 import type { Evidence } from '../evidence/evidence.js';
-import type { Controller, PodGroup, Workload } from '../evidence/objects.js';
+import type { Controller, LabelSelector, PodGroup, Workload } from '../evidence/objects.js';
 import type { Subject } from '../evidence/subject.js';
 import { groupBy } from '../text/group-by.js';
+import { selects } from './selectors.js';
 
 type CallerIdentity = Pick<CallRecord, 'username' | 'userAgent' | 'pods'>;
 
@@ -12,6 +13,7 @@ export class WorkloadIndex {
   readonly #workloads: Map<string | undefined, Workload[]>;
   readonly #podGroups: Map<string | undefined, PodGroup[]>;
   readonly #named = new Map<string | undefined, Map<string, Workload>>();
+  readonly #labelled = new Map<string, Map<string | undefined, PodGroup[]>>();
   readonly #programs = new Map<string, Workload | undefined>();
 
   constructor(evidence: Evidence) {
@@ -21,6 +23,18 @@ export class WorkloadIndex {
 
   podGroupsIn(namespace: string | undefined): readonly PodGroup[] {
     return this.#podGroups.get(namespace) ?? [];
+  }
+
+  podGroupsSelectedBy(namespace: string | undefined, selector: LabelSelector): PodGroup[] {
+    // Trying every selector on every pod would take minutes in a namespace with thousands of both.
+    const shortlists = Object.entries(selector.matchLabels).map(([label, value]) => {
+      const key = `${namespace ?? ''} ${label}`;
+      const byValue = this.#labelled.get(key) ?? groupBy(this.podGroupsIn(namespace), ({ labels }) => labels[label]);
+      this.#labelled.set(key, byValue);
+      return byValue.get(value) ?? [];
+    });
+    const [shortest = this.podGroupsIn(namespace)] = shortlists.sort((left, right) => left.length - right.length);
+    return shortest.filter(({ labels }) => selects(selector, labels));
   }
 
   /** The workload that controls some pods directly; a ReplicaSet stands for its Deployment. */

@@ -23,12 +23,12 @@ export function isPlainUpdate(entry: FieldEntry, { lastApplied }: WrittenObject)
   return entry.operation === 'Update' && lastApplied !== entry.apiVersion && !HELM_MANAGERS.test(entry.manager);
 }
 
-/** Whether another manager has written the spec since, through another version. */
-export function tookOver(heir: FieldEntry, entry: FieldEntry, object: WrittenObject): boolean {
+/** Whether another manager has since written the whole spec through another version, and not just patched it. */
+export function tookOver(heir: FieldEntry, entry: FieldEntry): boolean {
   if (heir.manager === entry.manager || heir.apiVersion === entry.apiVersion || !isLater(heir, entry)) return false;
-  if (!heir.ownsSpec || heir.subresource !== '' || CONTROL_PLANE_MANAGERS.test(heir.manager)) return false;
-  // A one-off patch does not stop a manifest from being deployed again; another deployer, or losing every field, does.
-  return !isPlainUpdate(heir, object) || !entry.ownsSpec || isPlainUpdate(entry, object);
+  if (heir.specFields === 0 || heir.subresource !== '' || CONTROL_PLANE_MANAGERS.test(heir.manager)) return false;
+  // The first writer also owns every default, so even the same manifest again comes to only a fraction of its fields.
+  return heir.specFields * 5 >= entry.specFields;
 }
 
 /** Times are to the second, so a tie counts as later: writers move forward. */

@@ -39,6 +39,7 @@ describe('an add-on upgrade that drops a CRD version, on 1.34', () => {
     await deployChart(plane, 'new-chart', [repo('new-chart', 'v1')]);
     for (const name of ['leftover', 'cleaned']) await serverSideApply(name, 'v1beta1', 'long-gone');
     await serverSideApply('modern', 'v1');
+    for (const version of ['v1beta1', 'v1']) await plane.apply(repo('reapplied', version));
     await plane.apply(webhookConfiguration('guard', { rules: [admissionRule(GROUP, ['v1beta1'], 'repos')] }));
     const { uid } = (await plane.json('GET', `${repos('v1')}/modern`)).metadata;
     const ownerReferences = [{ apiVersion: `${GROUP}/v1beta1`, kind: 'Repo', name: 'modern', uid }];
@@ -58,6 +59,7 @@ describe('an add-on upgrade that drops a CRD version, on 1.34', () => {
     expect(severities(report, 'deprecated-api-object')).to.deep.equal({
       cleaned: 'Blocker',
       leftover: 'Blocker',
+      reapplied: 'Blocker',
       'old-chart': 'Blocker',
     });
     expect(severities(report, 'deprecated-api-helm')).to.deep.equal({ 'old-chart': 'Blocker' });
@@ -68,19 +70,35 @@ describe('an add-on upgrade that drops a CRD version, on 1.34', () => {
   });
 
   it('finds the same through retiredApis, and points out an entry that matches nothing', async () => {
-    const retiredApis = [{ apiVersion: `${GROUP}/v1beta1` }, { apiVersion: `${GROUP}/v1beta1`, kind: 'Typo' }];
+    const retiredApis = [
+      { apiVersion: `${GROUP}/v1beta1` },
+      { apiVersion: `${GROUP}/v1beta1`, kind: 'Typo' },
+      { apiVersion: `${GROUP}/v1beta` },
+    ];
     const byPolicy = await scan(plane, policyFlag(plane, { retiredApis }), `--audit-log=${plane.auditLog}`);
     expect(byPolicy.findings.map(({ id }) => id)).to.deep.equal(report.findings.map(({ id }) => id));
-    expect(byPolicy.notices?.join()).to.contain('v1beta1 Typo matches nothing');
+    expect(byPolicy.notices?.join()).to.contain('v1beta1 Typo matches nothing').and.contain('v1beta matches nothing');
+  });
+
+  it('does not block on what is merely stored when the CRD keeps the version unserved, as that works', async () => {
+    const unserved = crd(GROUP, 'Repo', [{ name: 'v1' }, { name: 'v1beta1', served: false }]);
+    const gentler = await scan(plane, `--with-crds=${yamlFile(plane, unserved)}`);
+    expect(severities(gentler, 'deprecated-api-object')).to.deep.equal({ cleaned: 'Blocker', leftover: 'Blocker' });
+    expect(severities(gentler, 'crd-stored-version')).to.deep.equal({});
+    await plane.kubectl(['apply', '--dry-run=server', '-f', yamlFile(plane, unserved)]);
   });
 
   it('is refused by the server until the suggested commands are followed, and they clear their findings', async () => {
     expect(await plane.apply(incoming).catch((error) => error.message)).to.contain('storedVersions');
     const rules = ['crd-stored-version', 'admission-rule-removed-version', 'deprecated-api-reference'];
     const toFix = ({ findings }: Report) =>
-      findings.filter(({ rule, object }) => rules.includes(rule) || object?.name === 'cleaned');
+      findings.filter(
+        ({ rule, object }) => rules.includes(rule) || ['cleaned', 'reapplied'].includes(object?.name ?? ''),
+      );
     for (const finding of toFix(report)) await followFix(plane, finding);
     expect(toFix(await audit())).to.deep.equal([]);
+    const { managedFields } = (await plane.json('GET', `${repos('v1')}/reapplied`)).metadata;
+    expect(managedFields[0].fieldsV1).to.have.property('f:spec');
     await plane.apply(incoming);
   });
 
@@ -90,7 +108,7 @@ describe('an add-on upgrade that drops a CRD version, on 1.34', () => {
     expect((await serverSideApply('leftover', 'v1')).code).to.equal(500);
 
     expect(await failureOf(newCaller, plane)).to.equal(undefined);
-    expect((await plane.json('GET', repos('v1'))).items).to.have.length(5);
+    expect((await plane.json('GET', repos('v1'))).items).to.have.length(6);
     for (const name of ['cleaned', 'modern']) expect((await serverSideApply(name, 'v1')).code).to.equal(200);
     await deployChart(plane, 'new-chart', [repo('new-chart', 'v1')]);
   });

@@ -53,7 +53,7 @@ describe('the operator', () => {
     expect(severities(status, 'deprecated-api-object')).to.deep.equal({ stale: 'Blocker' });
     expect(await conditions('main')).to.deep.equal({ Audited: 'True Succeeded', UpgradeReady: 'False Blocked' });
     expect(await plane.kubectl(['get', 'aap'])).to.match(
-      /TARGET +VERDICT +BLOCKERS +WARNINGS +LAST AUDIT\nmain +1\.22 +Blocked +2 /,
+      /TARGET +VERDICT +BLOCKERS +WARNINGS +LAST AUDIT +STATUS\nmain +1\.22 +Blocked +2 /,
     );
   });
 
@@ -121,6 +121,7 @@ describe('the operator', () => {
   it('keeps the status of a suspended policy, and drops the series of a deleted one', async () => {
     await applyPolicy(plane, 'odd', { suspend: true });
     expect(await conditions('odd')).to.include({ Audited: 'False Suspended', UpgradeReady: 'False Blocked' });
+    expect((await gate('odd')).stdout).to.contain('not being audited (Suspended)');
     await applyPolicy(plane, 'odd', {});
     await statusOf(plane, 'odd');
     expect(await operator.metrics()).to.contain('policy="odd"');

@@ -60,6 +60,8 @@ describe('workloads, nodes and webhooks, with the real controllers', () => {
     before(async () => {
       const apps = Object.entries(BUDGETS);
       await plane.apply(namespace('drain'), ...apps.map(([app]) => deployment(app, { namespace: 'drain' }, {}, 2)));
+      await plane.apply(pod('bare', { namespace: 'drain', labels: { app: 'bare' } }));
+      [firstPod.bare] = await setPods('drain', 'app=bare', 1, RUNNING);
       for (const [app] of apps) {
         const names = await setPods('drain', `app=${app}`, 2, RUNNING);
         firstPod[app] = names[0];
@@ -71,6 +73,7 @@ describe('workloads, nodes and webhooks, with the real controllers', () => {
       await plane.apply(
         ...apps.map(([app, spec]) => budget(app, app, spec)),
         budget('twice-too', 'twice', { minAvailable: 1 }),
+        budget('bare', 'bare', { maxUnavailable: 1 }),
         budget('unused', 'nothing', { maxUnavailable: 0 }),
       );
       await eventually(async () => {
@@ -84,22 +87,25 @@ describe('workloads, nodes and webhooks, with the real controllers', () => {
       const found = severities(report, 'drain-blocked');
       expect(found).to.deep.equal({
         none: 'Blocker',
+        bare: 'Blocker',
         all: 'Blocker',
         rounded: 'Blocker',
         twice: 'Blocker',
         'twice-too': 'Blocker',
         sick: 'Warning',
       });
-      for (const app of Object.keys(BUDGETS)) expect(await canEvict(app), app).to.equal(!(app in found));
+      for (const app of Object.keys(firstPod)) expect(await canEvict(app), app).to.equal(!(app in found));
     });
 
     it('lets the eviction through once the suggested command is followed', async () => {
-      await followFix(
-        plane,
-        findingsOf(report, 'drain-blocked').find(({ object }) => object?.name === 'all')!,
-      );
-      await eventually(async () => expect(await canEvict('all')).to.equal(true));
-      expect(severities(await scan(plane), 'drain-blocked')).to.not.have.property('all');
+      for (const app of ['all', 'bare']) {
+        await followFix(
+          plane,
+          findingsOf(report, 'drain-blocked').find(({ object }) => object?.name === app)!,
+        );
+        await eventually(async () => expect(await canEvict(app)).to.equal(true));
+      }
+      expect(severities(await scan(plane), 'drain-blocked')).to.not.have.any.keys('all', 'bare');
     });
   });
 
@@ -321,18 +327,24 @@ describe('workloads, nodes and webhooks, with the real controllers', () => {
       expect(findingsOf(await scan(plane), 'deprecated-api-reference')).to.deep.equal([]);
     });
 
-    it('finds an admission policy that names only the old version, and its command clears it', async () => {
+    it('finds an admission policy that matches or exempts only the old version, and its commands clear it', async () => {
       const resourceRules = [admissionRule('flowcontrol.apiserver.k8s.io', ['v1beta3'], 'flowschemas')];
-      const spec = { matchConstraints: { resourceRules }, validations: [{ expression: 'true' }] };
+      const spec = {
+        matchConstraints: { resourceRules, excludeResourceRules: [{ ...resourceRules[0], resourceNames: ['spared'] }] },
+        validations: [{ expression: 'true' }],
+      };
       await plane.apply({
         apiVersion: 'admissionregistration.k8s.io/v1',
         kind: 'ValidatingAdmissionPolicy',
         metadata: { name: 'flows' },
         spec,
       });
-      const [finding] = findingsOf(await scan(plane), 'admission-rule-removed-version');
-      expect(finding).to.include({ severity: 'Blocker', removedIn: '1.32' });
-      await followFix(plane, finding);
+      const findings = findingsOf(await scan(plane), 'admission-rule-removed-version');
+      expect(findings.map(({ severity, message }) => `${severity} ${message.split(' ')[1]}`)).to.have.members([
+        'Blocker matches',
+        'Blocker exempts',
+      ]);
+      for (const finding of findings) await followFix(plane, finding);
       expect(findingsOf(await scan(plane), 'admission-rule-removed-version')).to.deep.equal([]);
     });
   });

@@ -60,6 +60,12 @@ describe('deprecated-api-call', () => {
       it(title, () => expect(severitiesOf({ calls: [call(overrides)] })).to.deep.equal(expected));
     }
 
+    it('does not block on kubectl for deleting the PodSecurityPolicies that it was told to', () => {
+      const api = { group: 'policy', version: 'v1beta1', resource: 'podsecuritypolicies' };
+      const using = (verbs: string[]) => severitiesOf({ calls: [call({ api, userAgent: 'kubectl/v1.24.0', verbs })] });
+      expect([using(['delete', 'get']), using(['get', 'patch'])]).to.deep.equal([['Warning'], ['Blocker']]);
+    });
+
     it('is one finding with the largest count, and one id, across sources and client versions', () => {
       const newer = call({
         source: 'apiRequestCounts',

@@ -17,7 +17,7 @@ describe('deprecated-api-object', () => {
     apiVersion: 'batch/v1beta1',
     subresource: '',
     time: NOW - DAY,
-    ownsSpec: true,
+    specFields: 17,
     ...overrides,
   });
   const newer = (overrides: Partial<FieldEntry>) => entry({ apiVersion: 'batch/v1', time: NOW - HOUR, ...overrides });
@@ -45,17 +45,20 @@ describe('deprecated-api-object', () => {
     ['ignores the control plane', { entries: [entry({ manager: 'kube-controller-manager' })] }, undefined],
     [
       'warns when another manager has taken over the spec',
-      { entries: [entry(), newer({ manager: 'flux', operation: 'Apply' })] },
+      { entries: [entry(), newer({ manager: 'flux', operation: 'Apply', specFields: 5 })] },
       'Warning',
     ],
     [
       'blocks when another manager has only added a label',
-      { entries: [entry(), newer({ manager: 'kubectl-label', ownsSpec: false })] },
+      { entries: [entry(), newer({ manager: 'kubectl-label', specFields: 0 })] },
       'Blocker',
     ],
     [
-      'blocks when a one-off patch follows kubectl apply',
-      { entries: [entry(applied), newer({ manager: 'kubectl-patch' })], lastApplied: 'batch/v1beta1' },
+      'blocks when another manager has applied a single field',
+      {
+        entries: [entry(applied), newer({ manager: 'pauser', operation: 'Apply', specFields: 1 })],
+        lastApplied: 'batch/v1beta1',
+      },
       'Blocker',
     ],
     ['warns of a plain update from before the lookback', { entries: [entry({ time: longAgo })] }, 'Warning'],
@@ -87,7 +90,7 @@ describe('deprecated-api-object', () => {
     it(title, () => {
       const object = {
         subject: { kind: 'CronJob', namespace: 'shop', name: 'nightly' },
-        custom: false,
+
         entries: [],
         ...overrides,
       };

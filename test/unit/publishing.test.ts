@@ -20,6 +20,12 @@ describe('the status', () => {
     expect(status.summary?.blockers).to.equal(2000);
   });
 
+  it('keeps a gap ahead of other Warnings', () => {
+    const calls = Array.from({ length: 2000 }, (_, index) => call({ username: `user-${index}`, onlyDenied: true }));
+    const report = reportOn({ calls, gaps: [{ source: 'objects', key: 'list pods', message: '', fix: '' }] });
+    expect(nextStatus(policy, {}, { kind: 'audited', report }, NOW).findings?.[0].rule).to.equal('source-gap');
+  });
+
   it('stops saying Ready when an audit fails, but goes on saying Blocked', () => {
     const afterFailure = (report: typeof crowded) =>
       nextStatus(policy, nextStatus(policy, {}, { kind: 'audited', report }, NOW), { kind: 'failed', cause: 'no' }, NOW)

@@ -41,6 +41,16 @@ describe('waivers', () => {
   });
 });
 
+describe('a namespace filter', () => {
+  it('says what it leaves out', () => {
+    expect(reportOn({ calls: [call()] }, { namespaces: { include: ['typo'] } })).to.deep.include({
+      verdict: 'Ready',
+      blockersOutOfScope: 1,
+      notices: ['The policy covers typo, which leaves out 1 blocker.'],
+    });
+  });
+});
+
 describe('the verdict is Unknown', () => {
   const absent = { source: 'prometheus', state: 'Absent', message: 'Not configured.', facts: {} } as const;
 

@@ -11,7 +11,7 @@ const webhookSchema = z.object({
   admissionReviewVersions: texts,
   clientConfig: optional(z.object({ service: optional(z.object({ namespace: text, name: text })) })),
 });
-const matchSchema = optional(z.object({ resourceRules: rules }));
+const matchSchema = optional(z.object({ resourceRules: rules, excludeResourceRules: rules }));
 
 export const reduceWebhooks: Reducer = reducer(
   z.object({ webhooks: listOf(webhookSchema) }),
@@ -31,8 +31,11 @@ export const reduceAdmissionPolicy: Reducer = reducer(
   z.object({ spec: optional(z.object({ matchConstraints: matchSchema, matchResources: matchSchema })) }),
   ({ spec }, { subject, facts }) => {
     for (const [field, match] of Object.entries(spec ?? {})) {
-      if (match)
-        facts.admissionMatches.push({ subject, rules: at(`/spec/${field}/resourceRules`, match.resourceRules) });
+      if (!match) continue;
+      facts.admissionMatches.push(
+        { subject, rules: at(`/spec/${field}/resourceRules`, match.resourceRules) },
+        { subject, rules: at(`/spec/${field}/excludeResourceRules`, match.excludeResourceRules), exempts: true },
+      );
     }
   },
 );

@@ -51,7 +51,6 @@ export function needsWholeObject({ group, kind }: { group: string; kind: string 
 /** How a cluster's objects were listed. */
 export interface Listing extends ApiId {
   readonly kind: string;
-  readonly custom: boolean;
   /** The kind ends with this version, so each object matters, whoever wrote it. */
   readonly ending: boolean;
 }
@@ -78,7 +77,7 @@ export class Collector {
     for (const object of objects) {
       const intake = this.#take(object, apiVersion, identity);
       if (listing.ending) this.facts.endingObjects.push({ subject: intake.subject, api: listing });
-      collectWriters(intake, listing.custom);
+      collectWriters(intake);
       reduce?.(object, intake);
     }
   }

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { DEPRECATED_FIELDS, FIELD_OF_PROVISIONER } from '../../catalog/fields.js';
 import { volumeFieldsOf } from './pod-spec.js';
 import { reducer, type Reducer } from './reducer.js';
-import { listOf, opaque, optional, text, textMap, texts } from './schema.js';
+import { controllerOf } from './references.js';
+import { conditions, listOf, opaque, optional, text, textMap, texts } from './schema.js';
 
 export const reduceNode: Reducer = reducer(
   z.object({
@@ -67,11 +68,13 @@ const budgetSchema = z.object({
       expectedPods: counter,
       desiredHealthy: counter,
       disruptionsAllowed: counter,
+      conditions,
     }),
   ),
 });
 
-export const reduceBudget: Reducer = reducer(budgetSchema, ({ spec, status }, { subject, facts }) => {
-  const observed = status && (status.observedGeneration > 0 || status.expectedPods > 0);
-  facts.budgets.push({ subject, ...spec, status: observed ? status : undefined });
+export const reduceBudget: Reducer = reducer(budgetSchema, ({ spec, status }, { subject, metadata, facts }) => {
+  // A budget that the controller failed to work out has only a condition to show for it.
+  const observed = status && (status.observedGeneration > 0 || status.expectedPods > 0 || status.conditions.length > 0);
+  facts.budgets.push({ subject, controller: controllerOf(metadata), ...spec, status: observed ? status : undefined });
 });

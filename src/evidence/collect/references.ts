@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import type { Controller } from '../objects.js';
 import { reducer, type Intake, type Reducer } from './reducer.js';
-import { optional, text } from './schema.js';
+import { optional, text, type Metadata } from './schema.js';
 
 export function collectOwnerReferences({ subject, metadata, facts, isSuspect }: Intake): void {
   for (const [index, { apiVersion, kind, name }] of metadata.ownerReferences.entries()) {
@@ -8,6 +9,11 @@ export function collectOwnerReferences({ subject, metadata, facts, isSuspect }: 
     const path = `/metadata/ownerReferences/${index}`;
     facts.references.push({ subject, via: 'ownerReference', path, apiVersion, kind, name });
   }
+}
+
+export function controllerOf({ ownerReferences }: Metadata): Controller | undefined {
+  const owner = ownerReferences.find(({ controller }) => controller) ?? ownerReferences[0];
+  return owner && { kind: owner.kind, name: owner.name };
 }
 
 const scaleTarget = z.object({ apiVersion: text, kind: z.string(), name: z.string() });

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { Controller } from '../objects.js';
 import { deprecatedFieldsOf, imagesOf, podSpecSchema } from './pod-spec.js';
 import { reducer, type Intake, type Reducer } from './reducer.js';
-import { listOf, optional, text, textMap, type Metadata } from './schema.js';
-import { fieldEntries } from './writers.js';
+import { controllerOf } from './references.js';
+import { listOf, optional, text, textMap } from './schema.js';
+import { specChangedAt } from './writers.js';
 
 const VERSION_LABEL = 'app.kubernetes.io/version';
 const TROUBLES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'CrashLoopBackOff']);
@@ -27,14 +27,13 @@ function addWorkload(template: z.output<typeof templateSchema> | undefined, inta
   if (!template?.spec) return;
   const { subject, metadata, facts } = intake;
   const controller = controllerOf(metadata);
-  const specWrites = fieldEntries(metadata).flatMap(({ ownsSpec, time }) => (ownsSpec && time ? [time] : []));
   facts.workloads.push({
     subject,
     controller,
     serviceAccount: template.spec.serviceAccountName ?? 'default',
     images: imagesOf(template.spec, [metadata.labels['app.kubernetes.io/name'], subject.name]),
     versionLabel: metadata.labels[VERSION_LABEL] ?? template.metadata?.labels[VERSION_LABEL],
-    specChangedAt: specWrites.length > 0 ? Math.max(...specWrites) : undefined,
+    specChangedAt: specChangedAt(metadata),
   });
   // A Job runs once, so in a cluster it is its CronJob or its unfinished pods that can still break.
   if (subject.kind === 'Job' && !subject.location) return;
@@ -74,8 +73,3 @@ export const reducePod: Reducer = reducer(podSchema, ({ spec, status }, { subjec
   }
   group.pods.set(subject.name, Date.parse(status?.startTime ?? metadata.creationTimestamp ?? ''));
 });
-
-function controllerOf({ ownerReferences }: Metadata): Controller | undefined {
-  const owner = ownerReferences.find(({ controller }) => controller) ?? ownerReferences[0];
-  return owner && { kind: owner.kind, name: owner.name };
-}

@@ -6,29 +6,41 @@ import type { Metadata } from './schema.js';
 const lastAppliedSchema = z.object({ apiVersion: z.string() });
 
 /** Keeps the record of who wrote an object, if any of them used a suspect version. */
-export function collectWriters({ subject, metadata, facts, isSuspect }: Intake, custom: boolean): void {
+export function collectWriters({ subject, metadata, facts, isSuspect }: Intake): void {
   const suspect = (apiVersion: string | undefined): boolean =>
     apiVersion !== undefined && isSuspect(apiVersion, subject.kind);
   const lastApplied = lastAppliedVersion(metadata);
   if (!suspect(lastApplied) && !metadata.managedFields.some(({ apiVersion }) => suspect(apiVersion))) return;
   facts.writtenObjects.push({
     subject,
-    custom,
     entries: fieldEntries(metadata),
     lastApplied,
     helmNamespace: metadata.annotations['meta.helm.sh/release-namespace'],
   });
 }
 
-export function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
+export function specChangedAt({ managedFields }: Metadata): number | undefined {
+  const times = managedFields.flatMap(({ time, fieldsV1 }) =>
+    time && fieldsV1 && 'f:spec' in fieldsV1 ? Date.parse(time) : [],
+  );
+  return times.length > 0 ? Math.max(...times) : undefined;
+}
+
+function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
   return managedFields.map((entry) => ({
     manager: entry.manager ?? 'unknown',
     operation: entry.operation ?? 'Update',
     apiVersion: entry.apiVersion ?? '',
     subresource: entry.subresource ?? '',
     time: entry.time === undefined ? undefined : Date.parse(entry.time),
-    ownsSpec: Object.keys(entry.fieldsV1 ?? {}).some((field) => field !== 'f:metadata' && field !== 'f:status'),
+    specFields: leavesOf(
+      Object.entries(entry.fieldsV1 ?? {}).filter(([field]) => !/^f:(metadata|status)$/.test(field)),
+    ),
   }));
+}
+
+function leavesOf(fields: readonly [string, unknown][]): number {
+  return fields.reduce((total, [, inner]) => total + Math.max(1, leavesOf(Object.entries(inner ?? {}))), 0);
 }
 
 function lastAppliedVersion({ annotations }: Metadata): string | undefined {

@@ -77,3 +77,9 @@ export function isDiscoveryWalker({ username, userAgent, verbs }: CallerUse): bo
   const names = [productOf(userAgent), serviceAccountOf(username)?.name ?? ''];
   return names.some((name) => DISCOVERY_WALKERS.test(name)) && verbs.every((verb) => accessOf(verb) === 'read');
 }
+
+export function isCleaningUp({ userAgent, verbs }: CallerUse): boolean {
+  return (
+    productOf(userAgent) === 'kubectl' && verbs.every((verb) => accessOf(verb) === 'read' || verb.startsWith('delete'))
+  );
+}

@@ -6,7 +6,7 @@ import { fixText, whereToChange } from '../fix-text.js';
 import type { Draft } from '../rule.js';
 import { atMostWarning, describeReplacement, describeStanding, type Standing } from '../standing.js';
 import { ownerOf } from '../workload-index.js';
-import { isControlPlane, isDiscoveryWalker, type CallerUse } from './callers.js';
+import { isCleaningUp, isControlPlane, isDiscoveryWalker, type CallerUse } from './callers.js';
 import type { Migration } from './migration.js';
 
 const LISTED_NAMESPACES = 20;
@@ -63,6 +63,14 @@ function assess(standing: Standing, caller: NamedCaller): { severity: Severity; 
   if (isDiscoveryWalker(use)) {
     const fix = 'Nothing, unless it is configured to name this version.';
     return { severity: mild, remark: 'It reads whatever discovery lists, and will adapt.', fix };
+  }
+  if (standing.successors.length === 0 && isCleaningUp(use)) {
+    const fix = 'Nothing, unless a script depends on it.';
+    return {
+      severity: mild,
+      remark: 'It only looked at or deleted such objects, as one does to clear them away.',
+      fix,
+    };
   }
   const fix = adviceFor(standing, caller);
   if (use.onlyDenied) return { severity: mild, remark: 'Every call was denied, so nothing depends on them.', fix };

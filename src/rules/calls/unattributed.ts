@@ -20,7 +20,10 @@ export function unattributedFinding(standing: Standing, counted: readonly Counte
     },
     sources: [...new Set(shown.flatMap(({ sources }) => sources))],
     message: `Something calls ${describeStanding(standing)}.${watching}${doubt}`,
-    fix: adviceFor(standing),
+    fix:
+      foreign.length > 0
+        ? adviceFor(standing)
+        : 'Probably nothing. An audit log (--audit-log) shows whether anyone else calls it.',
   };
 }
 

@@ -9,6 +9,7 @@ import type { Crd } from '../../evidence/objects.js';
 import { groupBy } from '../../text/group-by.js';
 
 export interface PlannedList extends Listing {
+  readonly custom: boolean;
   /** What a forbidden list could hide: a Blocker, one only if the policy loses a version of it, or no more than references. */
   readonly stakes: 'blockers' | 'ifLost' | 'references';
   /** The version is one whose use we report, so our own list must be told apart. */

@@ -35,6 +35,9 @@ spec:
         - name: Last audit
           type: date
           jsonPath: .status.generatedAt
+        - name: Status
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Audited")].reason
         - name: Message
           type: string
           jsonPath: .status.conditions[?(@.type=="UpgradeReady")].message
@@ -156,6 +159,9 @@ spec:
                         minLength: 1
                         maxLength: 512
                         description: The apiVersion to move to.
+                      keptInCrd:
+                        type: boolean
+                        description: "The CRD keeps the version, with `served: false`, so what is stored in it does no harm."
                     required:
                       - apiVersion
                 waivers:
@@ -272,6 +278,9 @@ spec:
                     - info
                     - waived
                   description: Counts of all findings.
+                blockersOutOfScope:
+                  type: integer
+                  description: Blockers in the namespaces that the policy leaves out. They do not count.
                 sources:
                   type: array
                   items:
