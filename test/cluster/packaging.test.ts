@@ -1,0 +1,107 @@
+import { expect } from 'chai';
+import { cpSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import { VERSION } from '../../src/version.js';
+import { toolPath } from '../support/binaries.js';
+import { NO_CLUSTER, ROOT } from '../support/cli.js';
+import type { ControlPlane } from '../support/control-plane.js';
+import { role } from '../support/objects.js';
+import { output, run } from '../support/processes.js';
+import { withControlPlane } from '../support/suite.js';
+
+const NPM = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
+
+describe('apiaudit, installed outside the checkout', function () {
+  this.timeout(300_000);
+  let plane: ControlPlane;
+  let source: string;
+
+  function folder(name: string): string {
+    const path = join(plane.folder, name);
+    mkdirSync(path, { recursive: true });
+    return path;
+  }
+  const shell = (command: string, cwd: string) => output('sh', ['-c', command], { cwd, env: NPM });
+
+  withControlPlane({ release: '1.21', auditLog: false }, async (started) => {
+    plane = started;
+    await plane.apply(role('outdated', 'v1beta1'));
+    source = folder('source');
+    const files = await output('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT });
+    for (const file of files.split('\0').filter((name) => name && existsSync(ROOT + name))) {
+      cpSync(ROOT + file, join(source, file));
+    }
+    await shell(
+      'git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all',
+      source,
+    );
+  });
+
+  async function expectScan(program: string, args: string[], path = ''): Promise<void> {
+    const env = { ...NO_CLUSTER, KUBECONFIG: plane.kubeconfig, PATH: path + delimiter + process.env.PATH };
+    const { code, stdout, stderr } = await run(program, [...args, 'scan', '-o', 'html'], { cwd: plane.folder, env });
+    expect(code, stderr).to.equal(1);
+    expect(stdout).to.contain('Role default/outdated');
+  }
+
+  async function expectCommands(bin: string): Promise<void> {
+    await expectScan('apiaudit', [], bin);
+    await expectScan(toolPath('kubectl'), ['apiaudit'], bin);
+  }
+
+  it('scans when installed from `npm pack`', async () => {
+    const clone = join(plane.folder, 'clone');
+    await output('git', ['clone', '-q', source, clone]);
+    symlinkSync(`${ROOT}node_modules`, join(clone, 'node_modules'));
+    // The next test builds from source; this one saves that time.
+    cpSync(`${ROOT}dist`, join(clone, 'dist'), { recursive: true });
+    await shell(
+      `npm pack --ignore-scripts && npm install --global --prefix ../global ./apiaudit-${VERSION}.tgz`,
+      clone,
+    );
+    await expectCommands(folder('global/bin'));
+  });
+
+  it('scans when installed from a git URL', async () => {
+    await shell(`npm init -y && npm install git+file://${source}`, folder('project'));
+    await expectCommands(folder('project/node_modules/.bin'));
+  });
+
+  // With no container engine, each stage is a folder, and only what .dockerignore admits is in the context.
+  it("scans from the entry point that the Dockerfile's steps build", async () => {
+    const context = folder('context');
+    for (const [, path] of readFileSync(`${ROOT}.dockerignore`, 'utf8').matchAll(/^!(.+)$/gm)) {
+      cpSync(join(source, path), join(context, path), { recursive: true });
+    }
+    let root = '';
+    let workdir = '';
+    const settings: Record<string, string> = {};
+    for (const [, instruction, rest] of readFileSync(`${ROOT}Dockerfile`, 'utf8').matchAll(/^([A-Z]+) (.+)$/gm)) {
+      if (instruction === 'FROM') root = folder(`stage-${/ AS (\w+)/.exec(rest)?.[1] ?? 'final'}`);
+      else if (instruction === 'WORKDIR') workdir = folder(join(basename(root), rest));
+      else if (instruction === 'RUN') await shell(rest, workdir);
+      else if (instruction === 'COPY') copy(rest.split(' '), context, workdir);
+      else settings[instruction] = rest;
+    }
+
+    expect(settings.USER).to.match(/^[1-9]\d*(:\d+)?$/);
+    for (const tool of ['typescript', 'mocha'])
+      expect(existsSync(join(workdir, 'node_modules', tool)), tool).to.equal(false);
+    const [program, script] = JSON.parse(settings.ENTRYPOINT);
+    // Node's permission model stands in for a read-only root.
+    const flag = process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission';
+    const network = process.allowedNodeEnvironmentFlags.has('--allow-net') ? ['--allow-net'] : [];
+    await expectScan(program, [flag, '--allow-fs-read=*', ...network, join(root, script)]);
+  });
+});
+
+/** Dockerfile's COPY, to a folder: a file goes into it, and so does a folder's content. */
+function copy(words: string[], context: string, workdir: string): void {
+  const stage = /^--from=(\w+)$/.exec(words[0])?.[1];
+  const origin = stage ? join(dirname(context), `stage-${stage}`) : context;
+  const target = resolve(workdir, words[words.length - 1]);
+  for (const path of words.slice(stage ? 1 : 0, -1).map((word) => join(origin, word))) {
+    const isFolder = statSync(path).isDirectory();
+    cpSync(path, isFolder ? target : join(target, basename(path)), { recursive: true, verbatimSymlinks: true });
+  }
+}
