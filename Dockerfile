@@ -4,7 +4,7 @@ WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json LICENSE ./
-COPY scripts/slim-client-node.js scripts/
+COPY scripts/build.js scripts/
 COPY src src/
 RUN npm run build
 RUN npm prune --omit=dev --ignore-scripts

@@ -1,6 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { z } from 'zod';
+import { createRequire } from 'node:module';
 
-const manifest: unknown = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
-
-export const VERSION: string = z.object({ version: z.string() }).parse(manifest).version;
+export const { version: VERSION } = createRequire(import.meta.url)('#package.json') as { version: string };

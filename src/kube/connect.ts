@@ -1,4 +1,5 @@
 import { KubeClient } from './client.js';
+import { Credentials } from './credentials.js';
 import { loadContext, type KubeconfigChoice } from './kubeconfig.js';
 
 export interface Connection {
@@ -9,7 +10,6 @@ export interface Connection {
 
 export async function connect(choice: KubeconfigChoice): Promise<Connection> {
   const context = await loadContext(choice);
-  const { Credentials } = await import('./credentials.js');
   // Pinned by name, so that switching context in another shell cannot send these credentials elsewhere.
   const pinned = context.name === 'in-cluster' ? choice : { ...choice, context: context.name };
   const credentials = new Credentials(() => loadContext(pinned));

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { Agent } from 'node:http';
 import type { RequestOptions } from 'node:https';
+import { KubeConfig } from '@kubernetes/client-node';
 import { InputError, messageOf } from '../errors.js';
 import { MINUTE } from '../text/duration.js';
 import { truncate } from '../text/prose.js';
-import { KubeConfig } from './client-node.js';
 import type { KubeContext } from './kubeconfig.js';
 
 const MAX_AGE = MINUTE;

@@ -1,0 +1,34 @@
+// Bundles src into dist, in chunks that each command loads as it needs them. Beside plain `tsc` output, which works
+// too, this takes most of a second off every start and nearly halves an idle operator's memory.
+import { rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+// We use only KubeConfig, but the library's two index files import every generated API client with it.
+const NEEDED_EXPORTS = [
+  [/client-node[\\/]dist[\\/]index\.js$/, "export * from './config.js';"],
+  [/client-node[\\/]dist[\\/]gen[\\/]index\.js$/, "export * from './configuration.js'; export * from './servers.js';"],
+];
+const withoutGeneratedClients = {
+  name: 'without-generated-clients',
+  setup(bundler) {
+    for (const [filter, contents] of NEEDED_EXPORTS) bundler.onLoad({ filter }, () => ({ contents }));
+  },
+};
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: ['src/cli/main.ts'],
+  outdir: 'dist/cli',
+  bundle: true,
+  splitting: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  // These look at their own files or load modules by name.
+  external: ['prom-client', 'winston', 'write-file-atomic'],
+  plugins: [withoutGeneratedClients],
+  // Some dependencies are CommonJS.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+});
