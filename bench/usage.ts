@@ -5,11 +5,10 @@ import type { Report } from '../src/api/report.js';
 import { apiVersionOf } from '../src/catalog/api-id.js';
 import { busyClusterEvent, jsonLines, TRACKED } from '../test/support/audit-events.js';
 import { CLI } from '../test/support/cli.js';
-import { run } from '../test/support/processes.js';
+import { measure, ratio } from './measure.js';
 
 const OLD_EVERY = 200;
-const RUNS = 3;
-const REPORT_PEAK_MEMORY = `--import=data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))`;
+const RUNS = 5;
 
 // The same question as ours, of the fields that the API server has already parsed out of the path.
 const JQ_FILTER = `select(.objectRef | $old["\\(.apiGroup // "")/\\(.apiVersion)/\\(.resource)"]) | [.user.username, .userAgent, .verb] | @tsv`;
@@ -20,26 +19,33 @@ export async function benchUsage(megabytes = Number(process.env.BENCH_LOG_MB ?? 
   try {
     const log = join(folder, 'audit.log');
     const expected = writeLog(log, megabytes * 1e6);
-    const ours = await medianRun(RUNS, process.execPath, [REPORT_PEAK_MEMORY, CLI, 'usage', log, '-o', 'json']);
+    const ours = await measure(RUNS, process.execPath, [CLI, 'usage', log, '-o', 'json']);
     const report: Report = JSON.parse(ours.stdout);
     const counted = report.findings.reduce((total, { caller }) => total + (caller?.requests ?? 0), 0);
 
     const old = Object.fromEntries(TRACKED.map((api) => [`${api.group}/${api.version}/${api.resource}`, true]));
-    const jq = await medianRun(1, 'jq', ['-r', '--argjson', 'old', JSON.stringify(old), JQ_FILTER, log]);
+    const jq = await measure(megabytes > 1000 ? 1 : 3, 'jq', [
+      '-r',
+      '--argjson',
+      'old',
+      JSON.stringify(old),
+      JQ_FILTER,
+      log,
+    ]);
     const versions = new Set(TRACKED.filter(({ group }) => group !== '').map((api) => `/apis/${apiVersionOf(api)}/`));
-    const grep = await medianRun(RUNS, 'grep', ['-cF', ...[...versions].flatMap((path) => ['-e', path]), log]);
+    const grep = await measure(RUNS, 'grep', ['-cF', ...[...versions].flatMap((path) => ['-e', path]), log]);
 
     const found = { apiaudit: counted, jq: jq.stdout.split('\n').length - 1, grep: Number(grep.stdout) };
     if (Object.values(found).some((calls) => calls !== expected)) {
       throw new Error(`expected ${expected} calls, but found ${JSON.stringify(found)}`);
     }
     const row = ({ seconds }: { seconds: number }) => ({
-      seconds: Number(seconds.toFixed(2)),
-      'times ours': Number((seconds / ours.seconds).toFixed(1)),
+      seconds,
+      'times ours': ratio(seconds, ours.seconds),
     });
     console.log(`usage: a log of ${megabytes} MB with ${expected} calls to old APIs, which each tool found`);
     console.table({
-      'apiaudit usage': { ...row(ours), 'peak MB': Math.round((Number(ours.stderr) * 1024) / 1e6) },
+      'apiaudit usage': { ...row(ours), 'peak MB': ours.peakMegabytes },
       jq: row(jq),
       'grep (lines only)': row(grep),
     });
@@ -58,13 +64,4 @@ function writeLog(path: string, bytes: number): number {
     appendFileSync(path, jsonLines(indexes.map((index) => busyClusterEvent(index, start + index * 100, OLD_EVERY))));
   }
   return events / OLD_EVERY;
-}
-
-async function medianRun(runs: number, program: string, args: string[]) {
-  const results = [];
-  while (results.length < runs) {
-    const start = performance.now();
-    results.push({ ...(await run(program, args)), seconds: (performance.now() - start) / 1000 });
-  }
-  return results.sort((left, right) => left.seconds - right.seconds)[Math.floor(runs / 2)];
 }

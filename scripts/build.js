@@ -3,13 +3,14 @@
 import { rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
-// We use only KubeConfig, but the library's two index files import every generated API client with it.
+// These index files would bring in every generated API client, and zod's messages in fifty languages.
 const NEEDED_EXPORTS = [
   [/client-node[\\/]dist[\\/]index\.js$/, "export * from './config.js';"],
   [/client-node[\\/]dist[\\/]gen[\\/]index\.js$/, "export * from './configuration.js'; export * from './servers.js';"],
+  [/zod[\\/]v4[\\/]locales[\\/]index\.js$/, "export { default as en } from './en.js';"],
 ];
-const withoutGeneratedClients = {
-  name: 'without-generated-clients',
+const onlyNeededExports = {
+  name: 'only-needed-exports',
   setup(bundler) {
     for (const [filter, contents] of NEEDED_EXPORTS) bundler.onLoad({ filter }, () => ({ contents }));
   },
@@ -26,7 +27,7 @@ await build({
   target: 'node20',
   // These look at their own files or load modules by name.
   external: ['prom-client', 'winston', 'write-file-atomic'],
-  plugins: [withoutGeneratedClients],
+  plugins: [onlyNeededExports],
   // Some dependencies are CommonJS.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

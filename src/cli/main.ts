@@ -1,14 +1,10 @@
 #!/usr/bin/env node
 import { basename } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf } from '../errors.js';
 import { printable } from '../text/escape.js';
 import { createProgram } from './program.js';
 import { EXIT_CODES } from './report-options.js';
-
-// Nearly all that we parse is dropped at once, yet V8 would let the heap grow fourfold between collections.
-setFlagsFromString('--heap-growing-percent=20');
 
 function fail(error: unknown): void {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : EXIT_CODES.BadInput;

@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../errors.js';
 import type { Address, OperatorOptions } from '../operator/operator.js';
 import { accessOf, callSourcesOf, withSourceOptions, type SourceFlags } from './cluster-options.js';
+import { keepHeapSmall } from './heap.js';
 
 interface OperatorFlags extends SourceFlags {
   readonly namespace?: string;
@@ -40,6 +41,7 @@ async function run(flags: OperatorFlags): Promise<void> {
   ]);
   const connection = await connect(flags);
   const leaseNamespace = flags.leaderElection ? (flags.namespace ?? connection.namespace ?? 'default') : undefined;
+  keepHeapSmall();
   await runOperator(
     { access: accessOf(flags, connection), callSources, listen: flags.listen, leaseNamespace },
     stop.signal,

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { parseTarget } from '../catalog/release.js';
 import type { Format } from '../output/render.js';
 import { accessOf, callSourcesOf, repeatable, withSourceOptions, type SourceFlags } from './cluster-options.js';
+import { keepHeapSmall } from './heap.js';
 import { progressOn } from './progress.js';
 import { outputOption, printReport, targetOption } from './report-options.js';
 
@@ -45,6 +46,7 @@ async function run(flags: ScanFlags): Promise<void> {
   const policy = await settingsFrom(flags.policy, connection.client);
   const settings = { ...policy, target: target ?? policy.target, lookback: lookback ?? policy.lookback };
 
+  keepHeapSmall();
   const progress = progressOn(process.stderr);
   const report = await scan(
     {

@@ -139,6 +139,18 @@ describe('the operator under faults', () => {
     });
   });
 
+  it('goes by the lowest version while API servers disagree', async () => {
+    const newer = JSON.stringify({ minor: '22', gitVersion: 'v1.22.4' });
+    inject(
+      ({ url }) => url.pathname === '/version',
+      ({ response }) => response.end(newer),
+      2,
+    );
+    const status = await auditNow(plane, 'main');
+    expect(status.clusterVersion).to.equal('1.21');
+    expect(status.sources?.[0].message).to.contain('API servers run 1.21 and 1.22');
+  });
+
   it('reads a page again when its connection is cut', async () => {
     const hits = inject(secondPage, ({ pass }) => pass({ cutAfter: 300 }), 2);
     expectWhole(await auditNow(plane, 'main'));
