@@ -4,6 +4,9 @@ import { fieldsAt, isSet, type Fields } from '../manifests/fields.js';
 /** Changes an object in place, except for its apiVersion, so that it means in the new version what it did in the old. */
 export type Conversion = (object: Fields, draft: Draft) => void;
 
+/** How Kubernetes spells "no limit" in a count or a deadline. */
+export const UNLIMITED = 2 ** 31 - 1;
+
 export interface Entry {
   readonly fields: Fields;
   readonly key: string;

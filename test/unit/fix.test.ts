@@ -229,6 +229,17 @@ describe('fix: the objects', () => {
     expect(labels).to.deep.equal([{ app: 'web' }, { team: 'a' }, undefined]);
   });
 
+  it('keeps the Jobs that an alpha CronJob kept', () => {
+    expectDiff(`
+-apiVersion: batch/v2alpha1
++apiVersion: batch/v1
+ kind: CronJob
+ spec:
+   failedJobsHistoryLimit: 0
++  successfulJobsHistoryLimit: 2147483647
+`);
+  });
+
   it("moves a typed list with its items, and an autoscaler's target with its kind", () => {
     expectDiff(`
 -apiVersion: rbac.authorization.k8s.io/v1beta1
@@ -256,7 +267,9 @@ describe('fix: the objects', () => {
     'Pod Security Admission': 'apiVersion: policy/v1beta1\nkind: PodSecurityPolicy\n',
     'spec.signerName': 'apiVersion: certificates.k8s.io/v1beta1\nkind: CertificateSigningRequest\n',
     'did you mean': ROLE.replace('Role', 'role'),
-    'add spec.selector': 'apiVersion: apps/v1beta2\nkind: Deployment\n',
+    'add spec.selector': `apiVersion: apps/v1beta2\nkind: Deployment\nspec: {template: {spec: {containers: [{image: a}]}}}\n`,
+    'looks like a patch': `apiVersion: apps/v1beta1\nkind: Deployment\nspec: {template: {metadata: {labels: {a: b}}}}\n`,
+    'is a placeholder': `apiVersion: extensions/v1beta1\nkind: Ingress\nspec: {backend: {serviceName: a, servicePort: $PORT}}\n`,
     'no conversion from': 'apiVersion: node.k8s.io/v1alpha1\nkind: RuntimeClass\n',
   };
   for (const [need, text] of Object.entries(undecided)) {

@@ -4,6 +4,7 @@ import type { Conversion } from '../conversion.js';
 import { convertAccessReview } from './access-review.js';
 import { convertAutoscaler } from './autoscaler.js';
 import { convertCrd } from './crd.js';
+import { convertCronJob } from './cron-job.js';
 import { convertClaim, convertResourceSlice } from './device.js';
 import { convertDisruptionBudget } from './disruption-budget.js';
 import { convertEndpointSlice } from './endpoint-slice.js';
@@ -24,7 +25,7 @@ const CONVERSIONS = new Map<string, Conversion>(
     ClusterRole: sameFields,
     ClusterRoleBinding: sameFields,
     ControllerRevision: sameFields,
-    CronJob: sameFields,
+    CronJob: convertCronJob,
     CSIDriver: sameFields,
     CSINode: sameFields,
     CSIStorageCapacity: sameFields,

@@ -1,6 +1,8 @@
 import { fieldsAt, itemsAt, type Fields } from '../../manifests/fields.js';
 import { ensure, setDefaults, type Conversion, type Draft } from '../conversion.js';
 
+const PORT_NAME = /^[a-z\d-]{1,15}$/;
+
 export const convertIngress: Conversion = (ingress, draft) => {
   const spec = fieldsAt(ingress, 'spec');
   if (!spec || draft.to.version !== 'v1') return;
@@ -18,8 +20,11 @@ function convertBackend(backend: Fields | undefined, draft: Draft): void {
   if (typeof backend.servicePort === 'string' && /^\d+$/.test(backend.servicePort)) {
     backend.servicePort = Number(backend.servicePort);
   }
-  if (!backend.serviceName || !backend.servicePort)
+  if (!backend.serviceName || !backend.servicePort) {
     draft.needs.push('give each backend a serviceName and a servicePort');
+  } else if (typeof backend.servicePort === 'string' && !PORT_NAME.test(backend.servicePort)) {
+    draft.needs.push('a servicePort is a placeholder, or no valid name: v1 needs it as port.number or port.name');
+  }
   const service = ensure(backend, 'service');
   draft.move(backend, 'serviceName', service, 'name');
   const portKey = typeof backend.servicePort === 'number' ? 'number' : 'name';

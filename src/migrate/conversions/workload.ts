@@ -1,11 +1,13 @@
-import { fieldsAt, isEmpty, isSet, textAt, type Fields } from '../../manifests/fields.js';
-import { ensure, remove, setDefaults, type Conversion } from '../conversion.js';
-
-/** How Kubernetes spells "no limit" in these fields. */
-const UNLIMITED = 2 ** 31 - 1;
+import { fieldsAt, isEmpty, isSet, itemsAt, textAt, type Fields } from '../../manifests/fields.js';
+import { ensure, remove, setDefaults, UNLIMITED, type Conversion } from '../conversion.js';
 
 export const convertWorkload: Conversion = (workload, draft) => {
   const spec = ensure(workload, 'spec');
+  // No server takes this for a whole workload, and defaults written into a patch would override its base.
+  if (!itemsAt(spec, 'template', 'spec', 'containers').some((container) => 'image' in container)) {
+    draft.needs.push('it names no image, so it looks like a patch: change its apiVersion with that of its base');
+    return;
+  }
   const labels = fieldsAt(spec, 'template', 'metadata', 'labels');
   // apps/v1beta2 has the defaults of v1.
   const hasOldDefaults = draft.from !== 'apps/v1beta2';
@@ -14,7 +16,9 @@ export const convertWorkload: Conversion = (workload, draft) => {
     const metadata = ensure(workload, 'metadata');
     if (isEmpty(metadata.labels)) metadata.labels = { ...labels };
   }
-  if (isEmpty(spec.selector)) draft.needs.push('add spec.selector, and the labels that it matches to the pod template');
+  if (isEmpty(spec.selector)) {
+    draft.needs.push('add spec.selector and the pod labels that it matches or, in a patch, change only the apiVersion');
+  }
   if (isSet(spec.rollbackTo)) draft.needs.push('remove spec.rollbackTo, and use kubectl rollout undo in its place');
   remove(spec, 'rollbackTo', 'templateGeneration');
   if (!hasOldDefaults) return;
