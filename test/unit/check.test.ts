@@ -233,6 +233,15 @@ func run(class net.IngressClass) {
       expect(verdict).to.equal('Ready');
     });
 
+    it("tells Volcano's PodGroups from those of Kubernetes", async () => {
+      const calling = (module: string) =>
+        `import api "${module}/scheduling/v1beta1"\nvar a = client.SchedulingV1beta1().PodGroups("")\n` +
+        'var b = informers.Scheduling().V1beta1().PodGroups()\nvar c api.PodGroup\n';
+      expect((await check({ 'main.go': calling('volcano.sh/apis/pkg/apis') })).findings).to.deep.equal([]);
+      const { findings } = await check({ 'main.go': calling('k8s.io/api') });
+      expect(findings.map(({ location }) => location?.line)).to.have.members([1, 2, 3]);
+    });
+
     it('finds controller-runtime before 0.7.0, after any replacement', async () => {
       const runtime = 'sigs.k8s.io/controller-runtime';
       const { findings } = await check({

@@ -18,6 +18,8 @@ const GROUP_VERSION_LITERAL = new RegExp(
   String.raw`\bGroup:\s*"([a-z]+)(?:\.[a-z.]*k8s\.io)?",\s*Version:\s*"(v${VERSION})"(?:,\s*(?:Kind|Resource):\s*"(\w+)")?`,
   'g',
 );
+/** Volcano's client makes the very same calls, so these count only beside an import of Kubernetes' own package. */
+const SHARED_WITH_OTHER_CLIENTS = new Set(['Scheduling/v1beta1/PodGroups']);
 const WEBHOOK_MARKER = /^[ \t]*\/\/[ \t]*\+kubebuilder:webhook:(.*)/gm;
 const CRD_GENERATION = /^\/\/go:generate .*\bcrdVersions=\{?(?:v1[,;])?v1beta1/gm;
 
@@ -36,10 +38,14 @@ export function collectGoSource(file: InputFile, facts: FileFacts): void {
   };
 
   const selectors = selectorsIn(code);
+  const imported = new Set<string>();
   for (const { index, 1: alias, 2: group = '', 3: version = '' } of code.matchAll(IMPORT)) {
+    imported.add(`${group}/${version}`);
     add('import', index, group, version, [...(selectors.get(alias && alias !== 'import' ? alias : version) ?? [])]);
   }
   for (const { index, 0: text, 1: group = '', 2: version = '', 3: resource } of code.matchAll(CALL)) {
+    const isShared = SHARED_WITH_OTHER_CLIENTS.has(`${group}/v${version}/${resource ?? ''}`);
+    if (isShared && !imported.has(`${group.toLowerCase()}/v${version}`)) continue;
     add('call', index + text.indexOf(group), group.toLowerCase(), `v${version}`, resource ? [resource] : []);
   }
   for (const { index, 1: group = '', 2: version = '', 3: name } of code.matchAll(GROUP_VERSION_LITERAL)) {
