@@ -23,15 +23,21 @@ export function usageCommand(): Command {
 }
 
 async function showUsage(logs: string[], { target, lookback, output }: UsageOptions): Promise<void> {
-  const [{ parseSettings }, { parseTarget }, { parseDuration }, { judge }, { trackedApis }, { readAuditFiles }] =
-    await Promise.all([
-      import('../api/settings.js'),
-      import('../catalog/release.js'),
-      import('../text/duration.js'),
-      import('../audit/judge.js'),
-      import('../audit/tracked-apis.js'),
-      import('../sources/calls/audit-files.js'),
-    ]);
+  const [
+    { parseSettings },
+    { parseTarget, resolveTarget },
+    { parseDuration },
+    { judge },
+    { trackedApis },
+    { readAuditFiles },
+  ] = await Promise.all([
+    import('../api/settings.js'),
+    import('../catalog/release.js'),
+    import('../text/duration.js'),
+    import('../audit/judge.js'),
+    import('../audit/tracked-apis.js'),
+    import('../sources/calls/audit-files.js'),
+  ]);
   const settings = {
     ...parseSettings({}, 'the defaults'),
     target: parseTarget(target ?? 'next'),
@@ -39,6 +45,7 @@ async function showUsage(logs: string[], { target, lookback, output }: UsageOpti
   };
   const reading = await readAuditFiles(logs, {
     tracked: trackedApis([], []),
+    target: resolveTarget(settings.target, undefined),
     neededSince: Date.now() - settings.lookback,
   });
   const report = judge({ readings: [reading], settings, now: Date.now() });

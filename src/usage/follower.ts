@@ -1,4 +1,5 @@
 import { open } from 'node:fs/promises';
+import { isDynamicPattern } from 'tinyglobby';
 import { MINUTE } from '../text/duration.js';
 import { Batch } from './batch.js';
 import { FollowedFile } from './followed-file.js';
@@ -44,7 +45,9 @@ export class LogFollower {
       try {
         const found = await findLogFiles(path);
         files.push(...found);
-        files.push(...(await findRotatedFiles(path)));
+        // A glob such as `*.log` stops matching a file once it is compressed, which may be before its end was read.
+        const live = isDynamicPattern(path) ? found.map((file) => file.path) : [path];
+        files.push(...(await findRotatedFiles(live)));
         if (found.length === 0) problems.push({ path, reason: 'there is no such file yet' });
       } catch (error) {
         if (!isReadError(error)) throw error;

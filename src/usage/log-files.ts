@@ -1,9 +1,10 @@
 import { open, readdir, stat, type FileHandle } from 'node:fs/promises';
-import { join, parse, resolve } from 'node:path';
+import { dirname, join, parse, resolve } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { glob, isDynamicPattern } from 'tinyglobby';
 import { regexLiteral } from '../text/escape.js';
+import { groupBy } from '../text/group-by.js';
 
 const CHUNK_SIZE = 1024 * 1024;
 
@@ -25,13 +26,20 @@ export async function findLogFiles(pattern: string): Promise<LogFile[]> {
   return isDynamicPattern(pattern) ? describeFiles(await glob(pattern, { absolute: true })) : [];
 }
 
-/** What the API server or logrotate has made of a file: `audit-2026-03-31T11-04-05.123.log.gz`, `audit.log.1`. */
-export async function findRotatedFiles(path: string): Promise<LogFile[]> {
-  const { dir, base, name, ext } = parse(resolve(path));
-  const stamped = `${regexLiteral(name)}-\\d{4}[\\dT.-]+${regexLiteral(ext)}(\\.gz)?`;
-  const rotated = new RegExp(`^(${stamped}|${regexLiteral(base)}[.-].+)$`);
-  const names = (await readdir(dir).catch(ignoreMissing)) ?? [];
-  return describeFiles(names.filter((other) => rotated.test(other)).map((other) => join(dir, other)));
+/** What the API server or logrotate has made of files: `audit-2026-03-31T11-04-05.123.log.gz`, `audit.log.1`. */
+export async function findRotatedFiles(paths: readonly string[]): Promise<LogFile[]> {
+  const files: LogFile[] = [];
+  for (const [folder, originals] of groupBy(paths, (path) => dirname(resolve(path)))) {
+    const rotated = new RegExp(`^(${originals.map(rotatedNamePattern).join('|')})$`);
+    const names = (await readdir(folder).catch(ignoreMissing)) ?? [];
+    files.push(...(await describeFiles(names.filter((name) => rotated.test(name)).map((name) => join(folder, name)))));
+  }
+  return files;
+}
+
+function rotatedNamePattern(path: string): string {
+  const { base, name, ext } = parse(resolve(path));
+  return `${regexLiteral(name)}-\\d{4}[\\dT.-]+${regexLiteral(ext)}(?:\\.gz)?|${regexLiteral(base)}[.-].+`;
 }
 
 export function oldestFirst(files: readonly LogFile[]): LogFile[] {

@@ -4,6 +4,7 @@ import { MINUTE, SECOND } from '../text/duration.js';
 import { Batch } from './batch.js';
 import { noteFailedOpen } from './failed-open.js';
 import type { Insight } from './formats/eks-insight.js';
+import { ENDING_LENGTH, hasNextPage, shortfallOfQuery } from './formats/unfinished-export.js';
 import { Ledger } from './ledger.js';
 import { isReadError } from './log-files.js';
 import { Prefilter } from './prefilter.js';
@@ -27,6 +28,8 @@ export interface InputTally {
   readonly unreadable: number;
   /** Why it may have held calls that were not counted. */
   readonly losses: readonly string[];
+  /** It is one page of an export, and not the last. */
+  readonly hasNextPage: boolean;
 }
 
 export interface LogSummary {
@@ -71,10 +74,12 @@ export class LogSummariser {
       loss: (reason) => losses.add(reason),
     });
     let bytes = 0;
+    let ending = '';
     try {
       for await (const chunk of input.open()) {
         signal?.throwIfAborted();
         bytes += chunk.length;
+        ending = ending.slice(-ENDING_LENGTH) + chunk.subarray(-ENDING_LENGTH).toString('latin1');
         splitter.push(chunk);
         this.#batch.glanceAt(this.#prefilter.takeSample());
       }
@@ -86,7 +91,10 @@ export class LogSummariser {
     this.#batch.glanceAt(this.#prefilter.takeSample());
     if (this.#batch.lost > before.lost) losses.add('an unreadable record names a deprecated API');
     const unreadable = this.#batch.unreadable - before.unreadable;
-    return { input, records: this.#records() - before.records, bytes, unreadable, losses: [...losses] };
+    const records = this.#records() - before.records;
+    const shortfall = shortfallOfQuery(ending, records);
+    if (shortfall !== undefined) losses.add(shortfall);
+    return { input, records, bytes, unreadable, losses: [...losses], hasNextPage: hasNextPage(ending) };
   }
 
   async finish(signal?: AbortSignal): Promise<LogSummary> {

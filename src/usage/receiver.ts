@@ -148,9 +148,10 @@ export class Receiver {
       refusal = [400, 'the body cannot be read: its gzip data is damaged'];
     }
     splitter.end();
-    if (batch.events === 0 && (refusal || records > 0)) return refusal ?? [400, 'the body holds no audit event'];
-    if (refusal) batch.lost++;
-    await this.#destination.store(batch);
+    if (refusal && batch.events > 0) batch.lost++;
+    if (batch.events === 0 && records > 0) refusal ??= [400, 'the body holds no audit event'];
+    // Shippers do not resend after a 400, so even a lone event that was cut short has to leave its mark.
+    if (batch.events > 0 || batch.lost > 0) await this.#destination.store(batch);
     return refusal ?? [200, `events: ${batch.events}, unreadable: ${batch.unreadable}`];
   }
 }

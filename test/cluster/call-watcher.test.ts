@@ -66,6 +66,16 @@ describe('the sources of calls, on a real API server', () => {
       expect(reading.message).not.to.include('could not be read');
     });
 
+    it('reads the end of a file that was compressed, and so left its glob', async () => {
+      writeFileSync(log, lines(3));
+      const watcher = await start({ auditLogs: [log.replace('audit.log', '*.log')] });
+      expect(await counted(watcher)).to.equal(3);
+      const archive = gzipSync(readFileSync(log, 'utf8') + lines(2));
+      writeFileSync(log.replace('audit.log', 'audit-2026-03-01T10-00-00.000.log.gz'), archive);
+      writeFileSync(log, lines(1));
+      expect(await counted(watcher)).to.equal(6);
+    });
+
     // Each step is a new process with no memory of requests, so that only the cursors can keep the count.
     it('counts exactly through renaming, compression and truncation', async () => {
       const afterRestart = async () => {
@@ -183,6 +193,13 @@ describe('the sources of calls, on a real API server', () => {
       expect([await receiver.post(large), await receiver.post(gzipSync(large))]).to.deep.equal([413, 413]);
       const reading = await receiver.read('auditLog');
       expect([requestsBy(reading, 'alice'), reading.facts.gaps?.[0].key]).to.deep.equal([1, 'events lost']);
+    });
+
+    it('has a gap when a delivery is one call that was cut short', async () => {
+      const receiver = await startReceiver();
+      await receiver.post(lines(1));
+      expect(await receiver.post(jsonLines([{ log: lines(1).slice(0, 300) }]))).to.equal(400);
+      expect((await receiver.read('auditLog')).facts.gaps?.[0]?.key).to.equal('events lost');
     });
 
     it('refuses to start without a token', async () => {

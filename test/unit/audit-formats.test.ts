@@ -158,6 +158,33 @@ describe('reading audit logs once', () => {
     expect(coverage?.[0].trackedSince?.has('horizontalpodautoscalers.v2beta2.autoscaling')).to.equal(false);
   });
 
+  it('has a gap when insights alone do not reach the target', async () => {
+    const usage = '/apis/autoscaling/v2beta2/horizontalpodautoscalers';
+    const categorySpecificSummary = { deprecationDetails: [{ usage, stopServingVersion: '1.26' }] };
+    const path = save(pretty({ insight: { lastRefreshTime: START / 1000, categorySpecificSummary } }));
+    const stateFor = async (target: number, ...more: string[]) =>
+      (await readAuditFiles([path, ...more], { tracked: TRACKED, target })).state;
+    const states = [await stateFor(26), await stateFor(27), await stateFor(27, save(jsonLines(EVENTS)))];
+    expect(states).to.deep.equal(['Ok', 'Failed', 'Ok']);
+  });
+
+  it('has a gap when an export says that there is more', async () => {
+    const events = EVENTS.map(cloudWatch);
+    const results = EVENTS.map((event) => [{ field: '@message', value: text(event) }]);
+    const gapsOf = async (...pages: object[]) =>
+      (await read(...pages.map((page) => save(pretty(page))))).facts.gaps?.map(({ message }) => message).join() ?? '';
+    const firstPage = { events, searchedLogStreams: [], NextToken: 'a' };
+    expect(await gapsOf(firstPage)).to.include('another page');
+    expect(await gapsOf(firstPage, { events, nextToken: null })).to.equal('');
+    expect(await gapsOf({ results, statistics: { recordsMatched: 6 }, status: 'Running' })).to.include('Running');
+    expect(await gapsOf({ results, statistics: { recordsMatched: 7 }, status: 'Complete' })).to.include('matched 7');
+  });
+
+  it('has a gap for a call that has lost its audit ID', async () => {
+    const { facts } = await read(save(jsonLines([...noise(1, START), { ...auditEvent(), auditID: undefined }])));
+    expect(facts.gaps?.[0].message).to.include('an unreadable record names a deprecated API');
+  });
+
   it('reads a must-gather folder, and names what is no audit log', async () => {
     const root = join(folder, 'must-gather');
     mkdirSync(join(root, 'kube-apiserver'), { recursive: true });

@@ -1,4 +1,5 @@
 import { stat } from 'node:fs/promises';
+import { formatRelease, type Release } from '../../catalog/release.js';
 import { InputError, messageOf } from '../../errors.js';
 import type { TrackedApi } from '../../evidence/calls.js';
 import type { Reading } from '../../evidence/evidence.js';
@@ -22,6 +23,8 @@ export interface AuditFileOptions {
   readonly forLiveCluster?: boolean;
   /** The start of the lookback. A log that ends before it shows nothing. */
   readonly neededSince?: number;
+  /** Given when these files are the only source of calls, so that they alone must reach this far. */
+  readonly target?: Release;
   readonly signal?: AbortSignal;
 }
 
@@ -50,8 +53,14 @@ export async function readAuditFiles(paths: readonly string[], options: AuditFil
     factsOfUsages(summary.usages, summary.coverage),
     ...summary.insights.map((insight) => factsOfInsight(insight, tracking)),
   ]);
-  const problems = [...[...tallies.values()].flatMap(lossOf), ...staleness(summary, options)];
-  return readingOf('auditLog', describe(summary, [...tallies.values()]), facts, problems);
+  const read = [...tallies.values()];
+  const problems = [
+    ...read.flatMap(lossOf),
+    ...missingPages(read),
+    ...staleness(summary, options),
+    ...beyondInsights(summary, options),
+  ];
+  return readingOf('auditLog', describe(summary, read), facts, problems);
 }
 
 async function find(path: string): Promise<LogFile[]> {
@@ -80,6 +89,32 @@ function lossOf({ input, losses }: InputTally): Problem[] {
       key: `read ${input.name}`,
       message: `Calls may be missing from ${input.name}: ${losses.join('; ')}.`,
       fix: 'Make sure that the file is readable and whole, or export it again.',
+    },
+  ];
+}
+
+/** Pages may be saved as a file each, and then only the last has no token. */
+function missingPages(tallies: readonly InputTally[]): Problem[] {
+  if (!tallies.every(({ hasNextPage }) => hasNextPage)) return [];
+  return [
+    {
+      key: 'next page',
+      message: 'The export ends with the token for another page, so the calls in the remaining pages are unknown.',
+      fix: 'Export every page: leave out --max-items and --no-paginate.',
+    },
+  ];
+}
+
+/** An insight that finds nothing for one release says nothing of the next. */
+function beyondInsights({ coverage, insights }: LogSummary, { tracked, target = 0 }: AuditFileOptions): Problem[] {
+  if (coverage) return [];
+  const reach = Math.max(0, ...insights.flatMap(({ apis }) => apis.map(({ removed = 0 }) => removed)));
+  if (reach === 0 || !tracked.some(({ removed = 0 }) => removed > reach && removed <= target)) return [];
+  return [
+    {
+      key: 'beyond insights',
+      message: `The EKS insights cover removals up to ${formatRelease(reach)}, so calls to what later releases remove are unknown.`,
+      fix: `Add the insights for the later releases or an audit log, or use --target ${formatRelease(reach)}.`,
     },
   ];
 }

@@ -28,7 +28,7 @@ function unwrap(value: unknown, depth: number): Content {
     return inner === undefined ? 'unreadable' : unwrap(inner, depth + 1);
   }
   if (!isObject(value)) return 'unrelated';
-  if ('auditID' in value) return readNativeEvent(value) ?? 'unreadable';
+  if ('auditID' in value || ('requestURI' in value && 'verb' in value)) return readNativeEvent(value) ?? 'unreadable';
   if ('AuditId' in value) return readAksRow(value) ?? 'unreadable';
   if (isKubernetesPayload(value.protoPayload)) return readGkeEntry(value) ?? 'unreadable';
   if ('insight' in value) return readInsight(value.insight) ?? 'unreadable';
