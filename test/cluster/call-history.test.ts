@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { get } from 'node:http';
+import { createServer as createHttpServer, get } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { connect, createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -105,6 +105,10 @@ describe('the history of calls', () => {
     let prometheus: Prometheus;
     let receiving: Awaited<ReturnType<typeof startWatcher>>;
     let caller: Awaited<ReturnType<typeof callerNamed>>;
+    // One gauge for each of three kubelets, which is all that is read of them.
+    const kubelets = createHttpServer(({ url = '' }, response) =>
+      response.setHeader('content-type', 'text/plain').end(`kubelet_cgroup_version ${url.slice(1)}\n`),
+    );
     const tls = () => ({ cert: plane.caFile, key: join(plane.folder, 'apiserver.key') });
     const total = (rises: readonly { count: number }[]) => rises.reduce((sum, { count }) => sum + count, 0);
     const fromPrometheus = (options: PrometheusOptions) => readPrometheus(contextOf(clientOf(plane)), options);
@@ -120,13 +124,22 @@ describe('the history of calls', () => {
       const secrets = { tokenFile: receiverTokenFile(plane), tlsCertFile: tls().cert, tlsKeyFile: tls().key };
       receiving = await startWatcher(clientOf(plane), { receiver: { host: '127.0.0.1', port, ...secrets } });
       second = await ControlPlane.start({ release: '1.24', joining: plane, auditLog: false, flags: webhook });
-      prometheus = await startPrometheus({ scrape_configs: [apiServerJob(plane, second)] });
+      await once(kubelets.listen(0, '127.0.0.1'), 'listening');
+      const targets = [`127.0.0.1:${(kubelets.address() as AddressInfo).port}`];
+      const nodes = [
+        { __metrics_path__: '/1', node: 'by-node-label' },
+        { __metrics_path__: '/1', instance: 'by-instance' },
+        { __metrics_path__: '/2', node: 'on-cgroup-v2' },
+      ];
+      const kubeletJob = { job_name: 'kubelet', static_configs: nodes.map((labels) => ({ targets, labels })) };
+      prometheus = await startPrometheus({ scrape_configs: [apiServerJob(plane, second), kubeletJob] });
       caller = await callerNamed('one-sided');
       await eventually(() => second.json('GET', '/api/v1/namespaces', caller));
       for (let call = 0; call < 5; call++) await second.json('GET', PATH, caller);
     });
     after(async () => {
       await Promise.all([second?.stop(), prometheus?.stop(), receiving?.watcher.stop()]);
+      kubelets.close();
     });
 
     it("the receiver counts it exactly, from that server's webhook backend over TLS", async () => {
@@ -204,6 +217,12 @@ describe('the history of calls', () => {
       const rises = risesOf(reading, API, 'list');
       expect(total(rises)).to.equal(1);
       expect(rises[0].by).to.be.below(Date.now() - 2000);
+    });
+
+    it('Prometheus names the nodes on cgroup v1', async () => {
+      await eventually(async () => expect(await prometheus.query('kubelet_cgroup_version')).to.have.length(3));
+      const { cgroupV1Nodes = [] } = (await fromPrometheus(prometheus)).facts;
+      expect(cgroupV1Nodes.map(({ node }) => node)).to.have.members(['by-node-label', 'by-instance']);
     });
 
     it('Prometheus is reached with a token file and a CA file, and is a gap without them', async () => {
