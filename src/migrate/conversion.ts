@@ -1,5 +1,5 @@
 import type { Successor } from '../catalog/catalog.js';
-import { fieldsAt, isSet, type Fields } from '../manifests/fields.js';
+import { isFields, isSet, type Fields } from '../manifests/fields.js';
 
 /** Changes an object in place, except for its apiVersion, so that it means in the new version what it did in the old. */
 export type Conversion = (object: Fields, draft: Draft) => void;
@@ -81,9 +81,19 @@ export function setDefaults(fields: Fields, defaults: Fields): void {
   }
 }
 
+/** Something else stands where a mapping should, most likely a placeholder that a conversion would overwrite. */
+export class NotAMapping extends Error {}
+
+/** The mapping under a key, or an empty one that belongs nowhere. */
+export function mappingAt(fields: Fields, key: string): Fields {
+  const child = fields[key] ?? {};
+  if (!isFields(child)) throw new NotAMapping(`${key} is not a mapping: spell it out, or convert the object by hand`);
+  return child;
+}
+
 /** The mapping under a key, which is added if need be. */
 export function ensure(fields: Fields, key: string): Fields {
-  const child = fieldsAt(fields, key) ?? {};
+  const child = mappingAt(fields, key);
   fields[key] = child;
   return child;
 }

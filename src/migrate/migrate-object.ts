@@ -6,7 +6,7 @@ import { misspellingOf } from '../manifests/misspelling.js';
 import type { ManifestObject } from '../manifests/objects.js';
 import { describeProblem } from '../manifests/validation/problem.js';
 import { isPatch, problemsOf } from '../manifests/validation/validate.js';
-import { Draft, Moves, remove, type Conversion } from './conversion.js';
+import { Draft, Moves, NotAMapping, remove, type Conversion } from './conversion.js';
 import { conversionOf } from './conversions/index.js';
 
 export interface Outcome {
@@ -47,7 +47,12 @@ export function migrateObject(object: ManifestObject, target: Release, moves: Mo
 function convert(object: ManifestObject, conversion: Conversion, successor: Successor, moves: Moves): Draft {
   const draft = new Draft(object.apiVersion, successor, moves);
   const apiVersion = apiVersionOf(successor);
-  conversion(object.fields, draft);
+  try {
+    conversion(object.fields, draft);
+  } catch (error) {
+    if (!(error instanceof NotAMapping)) throw error;
+    draft.needs.push(error.message);
+  }
   Object.assign(object.fields, { apiVersion, kind: object.kind });
   if (draft.needs.length > 0) return draft;
   for (const problem of problemsOf({ ...object, apiVersion })) {

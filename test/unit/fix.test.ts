@@ -270,6 +270,9 @@ describe('fix: the objects', () => {
     'add spec.selector': `apiVersion: apps/v1beta2\nkind: Deployment\nspec: {template: {spec: {containers: [{image: a}]}}}\n`,
     'looks like a patch': `apiVersion: apps/v1beta1\nkind: Deployment\nspec: {template: {metadata: {labels: {a: b}}}}\n`,
     'is a placeholder': `apiVersion: extensions/v1beta1\nkind: Ingress\nspec: {backend: {serviceName: a, servicePort: $PORT}}\n`,
+    'strategy is not a mapping': `apiVersion: extensions/v1beta1\nkind: Deployment\nspec: {strategy: $HOW, template: {spec: {containers: [{image: a}]}}}\n`,
+    'schema is not a mapping': `apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition\nspec: {group: a.io, version: v1, validation: $SCHEMA}\n`,
+    'true or false': crd.replace('\nspec:\n', '\nspec:\n  preserveUnknownFields: "false"\n'),
     'no conversion from': 'apiVersion: node.k8s.io/v1alpha1\nkind: RuntimeClass\n',
   };
   for (const [need, text] of Object.entries(undecided)) {

@@ -5,6 +5,7 @@ import { makeStructural } from './crd-schema.js';
 export const convertCrd: Conversion = (crd, draft) => {
   const spec = ensure(crd, 'spec');
   setDefaults(spec, { scope: 'Namespaced' });
+  if (typeof spec.preserveUnknownFields === 'string') draft.needs.push('make spec.preserveUnknownFields true or false');
   const keepsUnknown = spec.preserveUnknownFields !== false;
   // `false` stays: it is what switches pruning on in a CRD that was created through v1beta1.
   if (keepsUnknown) remove(spec, 'preserveUnknownFields');

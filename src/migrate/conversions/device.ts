@@ -1,5 +1,5 @@
 import { fieldsAt, isEmpty, itemsAt } from '../../manifests/fields.js';
-import { ensure, remove, type Conversion } from '../conversion.js';
+import { ensure, mappingAt, remove, type Conversion } from '../conversion.js';
 
 const FIRST_BETA = 'resource.k8s.io/v1beta1';
 
@@ -17,7 +17,7 @@ export const convertClaim: Conversion = (object, draft) => {
 export const convertResourceSlice: Conversion = (slice, draft) => {
   if (draft.from !== FIRST_BETA) return;
   for (const device of itemsAt(slice, 'spec', 'devices')) {
-    const basic = fieldsAt(device, 'basic') ?? {};
+    const basic = mappingAt(device, 'basic');
     for (const key of Object.keys(basic)) draft.move(basic, key, device);
     remove(device, 'basic');
   }

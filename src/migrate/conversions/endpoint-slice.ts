@@ -1,11 +1,11 @@
-import { fieldsAt, isEmpty, isSet, itemsAt } from '../../manifests/fields.js';
-import { remove, type Conversion } from '../conversion.js';
+import { isEmpty, isSet, itemsAt } from '../../manifests/fields.js';
+import { mappingAt, remove, type Conversion } from '../conversion.js';
 
 const HOSTNAME = 'kubernetes.io/hostname';
 
 export const convertEndpointSlice: Conversion = (slice, draft) => {
   for (const [index, endpoint] of itemsAt(slice, 'endpoints').entries()) {
-    const topology = fieldsAt(endpoint, 'topology') ?? {};
+    const topology = mappingAt(endpoint, 'topology');
     draft.move(topology, 'topology.kubernetes.io/zone', endpoint, 'zone');
     if (!isSet(endpoint.nodeName)) draft.move(topology, HOSTNAME, endpoint, 'nodeName');
     else if (endpoint.nodeName === topology[HOSTNAME]) remove(topology, HOSTNAME);
