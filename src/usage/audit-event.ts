@@ -19,6 +19,7 @@ export interface AuditEvent {
   readonly code?: number;
   /** How long the client asked the server to keep a watch open. */
   readonly timeoutSeconds?: number;
+  readonly dryRun?: boolean;
   readonly deprecated?: boolean;
   readonly removed?: Release;
   /** Admission webhooks that failed and let the request through. */

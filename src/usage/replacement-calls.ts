@@ -43,8 +43,9 @@ function keyOf(caller: string, api: ApiId, access: string, namespace: string): s
   return [caller, apiName(api), access, namespace].join('\n');
 }
 
-/** A missing or existing object is an ordinary answer. A rejected request proves no fix. */
-function hasWorked({ code, verb, stage }: AuditEvent): boolean {
+/** A missing or existing object is an ordinary answer. A rejected request proves no fix, nor does trying one out. */
+function hasWorked({ code, verb, stage, dryRun }: AuditEvent): boolean {
+  if (dryRun) return false;
   if (code === undefined) return stage !== 'received';
   return code < 400 || code === 409 || (code === 404 && (verb === 'get' || verb === 'delete'));
 }

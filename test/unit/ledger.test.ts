@@ -99,10 +99,11 @@ describe('the usage ledger', () => {
       return { verb: 'patch', uri: `/apis/batch/${version}/namespaces/${namespace}/cronjobs/x`, at, code };
     };
     const usage = record([
-      ...['done', 'rejected', 'untouched'].map((namespace) => write('v1beta1', namespace, NOW)),
+      ...['done', 'rejected', 'tried', 'untouched'].map((namespace) => write('v1beta1', namespace, NOW)),
       { uri: '/apis/batch/v1beta1/namespaces/read/cronjobs' },
       write('v1', 'done', NOW + 1),
       write('v1', 'rejected', NOW + 1, 422),
+      { verb: 'patch', uri: '/apis/batch/v1/namespaces/tried/cronjobs/x?dryRun=All', at: NOW + 1 },
       { uri: '/apis/batch/v1/cronjobs', at: NOW + 1 },
     ]);
     const moved = callsOf(usage)[0].scopes.filter(({ lastReplacementCall }) => lastReplacementCall);

@@ -61,6 +61,7 @@ export function readNativeEvent(value: unknown): AuditEvent | undefined {
     pod: clip(event.user?.extra?.['authentication.kubernetes.io/pod-name']?.[0]),
     code: event.responseStatus?.code ?? undefined,
     timeoutSeconds: timeoutSeconds === undefined ? undefined : Number(timeoutSeconds),
+    dryRun: /[?&]dryRun=/.test(uri),
     deprecated,
     removed,
     failedOpen,
