@@ -66,6 +66,17 @@ describe('deprecated-api-call', () => {
       expect([using(['delete', 'get']), using(['get', 'patch'])]).to.deep.equal([['Warning'], ['Blocker']]);
     });
 
+    it('is judged on everything that any record of it shows', () => {
+      const migrated = call({ scopes: [moved('shop')] });
+      const others: Partial<CallRecord>[] = [
+        { scopes: [{ access: 'read', namespace: 'lab', lastCall }] },
+        { longestGap: 2 * HOUR },
+      ];
+      for (const other of others) expect(severitiesOf({ calls: [migrated, call(other)] })).to.deep.equal(['Blocker']);
+      expect(severitiesOf({ calls: [call({ onlyDenied: true }), call()] })).to.deep.equal(['Blocker']);
+      expect(severitiesOf({ calls: [call(), migrated] })).to.deep.equal(['Warning']);
+    });
+
     it('is one finding with the largest count, and one id, across sources and client versions', () => {
       const newer = call({
         source: 'apiRequestCounts',

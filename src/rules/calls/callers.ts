@@ -1,6 +1,6 @@
 import { serviceAccountOf } from '../../api/report.js';
 import { apiName } from '../../catalog/api-id.js';
-import { accessOf, productOf, type CallRecord } from '../../evidence/calls.js';
+import { accessOf, productOf, type CallRecord, type CallScope } from '../../evidence/calls.js';
 import { HOUR } from '../../text/duration.js';
 import { groupBy } from '../../text/group-by.js';
 
@@ -18,17 +18,30 @@ export function mergeCallers(records: readonly CallRecord[], since: number): Cal
   );
   return [...byCaller.values()].map((all) => {
     const fullest = all.reduce((best, next) => (requestsSince(next, since) > requestsSince(best, since) ? next : best));
-    const detailed = all.find(({ scopes }) => scopes.length > 0) ?? fullest;
+    const latest = all.reduce((best, next) => (next.lastSeen > best.lastSeen ? next : best));
+    const notFound = all.flatMap(({ lastNotFound }) => lastNotFound ?? []);
     return {
-      ...detailed,
+      ...latest,
+      pods: [...new Set(all.flatMap(({ pods }) => pods))],
+      scopes: mergeScopes(all.flatMap(({ scopes }) => scopes)),
+      longestGap: Math.max(...all.map(({ longestGap }) => longestGap)),
+      onlyDenied: all.every(({ onlyDenied }) => onlyDenied),
+      lastNotFound: notFound.length > 0 ? Math.max(...notFound) : undefined,
       sources: [...new Set(all.map(({ source }) => source))],
       hours: fullest.hours,
       requests: requestsSince(fullest, since),
       verbs: [...new Set(all.flatMap(({ verbs }) => verbs))].sort(),
       firstSeen: Math.min(...all.map(({ firstSeen }) => firstSeen)),
-      lastSeen: Math.max(...all.map(({ lastSeen }) => lastSeen)),
     };
   });
+}
+
+function mergeScopes(scopes: readonly CallScope[]): CallScope[] {
+  return [...groupBy(scopes, ({ access, namespace }) => `${access} ${namespace}`).values()].map((same) => ({
+    ...same[0],
+    lastCall: Math.max(...same.map(({ lastCall }) => lastCall)),
+    lastReplacementCall: Math.max(...same.map(({ lastReplacementCall = 0 }) => lastReplacementCall)) || undefined,
+  }));
 }
 
 /** Counts are hourly, so the hour in which the period begins counts whole. */
