@@ -74,6 +74,8 @@ describe('deprecated-api-call', () => {
       ];
       for (const other of others) expect(severitiesOf({ calls: [migrated, call(other)] })).to.deep.equal(['Blocker']);
       expect(severitiesOf({ calls: [call({ onlyDenied: true }), call()] })).to.deep.equal(['Blocker']);
+      const hourly = call({ source: 'apiRequestCounts', scopes: [] });
+      expect(severitiesOf({ calls: [call({ onlyDenied: true }), hourly] })).to.deep.equal(['Warning']);
       expect(severitiesOf({ calls: [call(), migrated] })).to.deep.equal(['Warning']);
     });
 

@@ -19,13 +19,15 @@ export function mergeCallers(records: readonly CallRecord[], since: number): Cal
   return [...byCaller.values()].map((all) => {
     const fullest = all.reduce((best, next) => (requestsSince(next, since) > requestsSince(best, since) ? next : best));
     const latest = all.reduce((best, next) => (next.lastSeen > best.lastSeen ? next : best));
+    // A source that knows no namespaces does not know the exact times or the answers either.
+    const detailed = all.some(({ scopes }) => scopes.length > 0) ? all.filter(({ scopes }) => scopes.length > 0) : all;
     const notFound = all.flatMap(({ lastNotFound }) => lastNotFound ?? []);
     return {
       ...latest,
       pods: [...new Set(all.flatMap(({ pods }) => pods))],
       scopes: mergeScopes(all.flatMap(({ scopes }) => scopes)),
-      longestGap: Math.max(...all.map(({ longestGap }) => longestGap)),
-      onlyDenied: all.every(({ onlyDenied }) => onlyDenied),
+      longestGap: Math.max(...detailed.map(({ longestGap }) => longestGap)),
+      onlyDenied: detailed.every(({ onlyDenied }) => onlyDenied),
       lastNotFound: notFound.length > 0 ? Math.max(...notFound) : undefined,
       sources: [...new Set(all.map(({ source }) => source))],
       hours: fullest.hours,

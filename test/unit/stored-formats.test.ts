@@ -1,0 +1,24 @@
+import { expect } from 'chai';
+import { readdirSync, readFileSync } from 'node:fs';
+import { policySpecSchema, policyStatusSchema } from '../../src/api/policy.js';
+import { usageSchema } from '../../src/api/usage.js';
+import { ROOT } from '../support/cli.js';
+
+// Each file holds objects as a release's operator stored them. A release adds a file, and none is ever edited.
+const FOLDER = `${ROOT}test/fixtures/stored`;
+
+for (const file of readdirSync(FOLDER)) {
+  describe(`what was stored in ${file}`, () => {
+    for (const line of readFileSync(`${FOLDER}/${file}`, 'utf8').trim().split('\n')) {
+      const { apiVersion, kind, metadata, ...content } = JSON.parse(line);
+      it(`${kind} ${metadata.name} opens whole`, () => {
+        if (kind === 'ApiUsage') {
+          expect(usageSchema.encode(usageSchema.parse(content))).to.deep.equal(content);
+        } else {
+          expect(policySpecSchema.parse(content.spec)).to.deep.include(content.spec);
+          expect(policyStatusSchema.parse(content.status)).to.deep.equal(content.status);
+        }
+      });
+    }
+  });
+}
