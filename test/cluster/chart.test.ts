@@ -78,6 +78,13 @@ class Release {
 }
 
 function installsAndAudits(current: () => Release): void {
+  const policy = () => current().plane.json('GET', `${POLICIES}/default`);
+  const uid = async () => (await policy()).metadata.uid;
+  const failureOf = (values: object) =>
+    current()
+      .deploy(values)
+      .then(() => 'deployed', String);
+
   /** The state of the source helm, after an audit in which nothing failed or was refused. */
   async function helmSourceAfterAudit() {
     const release = current();
@@ -99,20 +106,33 @@ function installsAndAudits(current: () => Release): void {
     expect(items.map(({ involvedObject }) => involvedObject.kind)).to.include('ApiAuditPolicy');
   });
 
-  it("applies the first upgrade's policy, and reads Helm with rbac.readSecrets", async () => {
+  it('still has its policy after a first upgrade that fails', async () => {
+    const before = await uid();
+    expect(await failureOf({ rbac: { helmNamespaces: ['missing'] } })).to.contain('"missing" not found');
+    expect(await uid()).to.equal(before);
+  });
+
+  it('refuses a first upgrade that would drop an edit, and rolls back to the install', async () => {
     const { plane } = current();
+    const waivers = [{ rule: 'drain-blocked', reason: 'Known' }];
+    await plane.json('PATCH', `${POLICIES}/default`, { body: { spec: { waivers } } });
+    expect(await failureOf({})).to.contain('edited outside Helm');
+    expect((await policy()).spec.waivers).to.deep.equal(waivers);
+    await current().helm('rollback', 'apiaudit', '1');
+    expect((await policy()).spec.waivers).to.deep.equal([]);
+  });
+
+  it("applies the first upgrade's policy, and reads Helm with rbac.readSecrets", async () => {
     await current().deploy({ rbac: { readSecrets: true }, policy: { spec: { lookback: '3d' } } });
-    const { metadata, spec } = await plane.json('GET', `${POLICIES}/default`);
-    expect(spec.lookback).to.equal('3d');
-    expect(metadata.annotations).not.to.have.property('helm.sh/hook');
+    expect((await policy()).spec.lookback).to.equal('3d');
     expect(await helmSourceAfterAudit()).to.include({ state: 'Ok', message: '1 release.' });
   });
 
   it('keeps the policy through later upgrades, and reads Helm in rbac.helmNamespaces', async () => {
-    const uid = async () => (await current().plane.json('GET', `${POLICIES}/default`)).metadata.uid;
     const before = await uid();
     await current().deploy({ rbac: { helmNamespaces: ['apiaudit', 'shop'] } });
     expect(await uid()).to.equal(before);
+    expect((await policy()).spec.lookback).to.equal('7d');
     expect(await helmSourceAfterAudit()).to.include({ state: 'Ok', message: '1 release, only in apiaudit and shop.' });
   });
 }
@@ -194,8 +214,11 @@ describe('the chart, with Helm 3 on 1.21', () => {
     let prometheus: Prometheus;
     let token: string;
 
-    const listRoles = (version: string) =>
-      release.plane.json('GET', `/apis/rbac.authorization.k8s.io/${version}/namespaces/shop/roles`, { token });
+    const listRoles = (version: string, program = 'checkout') =>
+      release.plane.json('GET', `/apis/rbac.authorization.k8s.io/${version}/namespaces/shop/roles`, {
+        token,
+        headers: { 'user-agent': program },
+      });
     const requestsIn = (metrics: string) =>
       Number(new RegExp(`^apiaudit_deprecated_api_requests\\{.*${CALLER}.* (\\d+)$`, 'm').exec(metrics)?.[1]);
 
@@ -253,14 +276,15 @@ describe('the chart, with Helm 3 on 1.21', () => {
         .to.contain('apiaudit_leader 0')
         .and.not.contain('apiaudit_verdict{');
       await leader.stop('SIGKILL');
-      await listRoles('v1beta1');
+      // As another program, since a pause between one program's calls would lengthen the silence that it has to keep.
+      await listRoles('v1beta1', 'job');
       await eventually(async () => expect(await standby.metrics()).to.contain('apiaudit_verdict{'), 30_000);
       expect(requestsIn(await standby.metrics())).to.equal(4);
     });
 
     it('clears the alert once the caller has moved to the replacement', async () => {
       await eventually(async () => expect(await prometheus.query(FIRING)).to.have.length(1));
-      await listRoles('v1');
+      for (const program of ['checkout', 'job']) await listRoles('v1', program);
       await eventually(async () => expect((await auditNow(release.plane, 'default')).verdict).to.equal('Ready'));
       await eventually(async () => expect(await prometheus.query(FIRING)).to.deep.equal([]));
     });
