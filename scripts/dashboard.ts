@@ -9,16 +9,21 @@ import * as timeseries from '@grafana/grafana-foundation-sdk/timeseries';
 const DATASOURCE = { type: 'prometheus', uid: '${datasource}' };
 const SCOPE = 'cluster=~"$cluster", policy=~"$policy"';
 const PER_POLICY = '{{cluster}} {{policy}}';
+const LAST_AUDIT = `max by (cluster, policy) (${chosen('apiaudit_last_success_timestamp_seconds')})`;
 
-/** A metric of the chosen policies. Around a failover, two pods can have the same series; this counts it once. */
 function chosen(metric: string, ...matchers: string[]): string {
-  return `max without (instance, pod) (${metric}{${[SCOPE, ...matchers].join(', ')}})`;
+  return `${metric}{${[SCOPE, ...matchers].join(', ')}}`;
+}
+
+/** Findings, each once for every value of `per`, however many pods, Prometheus replicas or policies report it. */
+function findings(per: string, severity: string): string {
+  return `max by (${per}, rule, severity, finding_namespace, team) (${chosen('apiaudit_findings', severity)})`;
 }
 
 /** The number of findings, and zero for a policy that has none. */
 function findingsOf(severity: string): string {
-  const found = `sum by (cluster, policy) (${chosen('apiaudit_findings', `severity="${severity}"`)})`;
-  return `${found} or 0 * max by (cluster, policy) (${chosen('apiaudit_last_success_timestamp_seconds')})`;
+  const found = `sum by (cluster, policy) (${findings('cluster, policy', `severity="${severity}"`)})`;
+  return `${found} or 0 * ${LAST_AUDIT}`;
 }
 
 function query(expression: string, legend = '__auto'): DataqueryBuilder {
@@ -74,9 +79,15 @@ function burnDown(severity: string): timeseries.PanelBuilder {
 function verdicts(): stat.PanelBuilder {
   const verdict = (name: string) =>
     `max by (cluster, policy, target_version) (${chosen('apiaudit_verdict', `verdict="${name}"`)})`;
-  return tiles('Verdict', `2 * ${verdict('Blocked')} + ${verdict('Unknown')}`, `${PER_POLICY} to {{target_version}}`)
-    .description('A suspended or stalled policy has no verdict, and nor does a cluster whose operator is down.')
-    .mappings(named([0, 'Ready', 'green'], [1, 'Unknown', 'orange'], [2, 'Blocked', 'red']))
+  // Without a tile of its own, a cluster whose operator is down would leave a fleet looking green.
+  const seen = 'max by (cluster) (max_over_time(apiaudit_leader{cluster=~"$cluster"}[1d]))';
+  const silent = `0 * ${seen} - 1 unless on (cluster) apiaudit_verdict`;
+  const states = `2 * ${verdict('Blocked')} + ${verdict('Unknown')} or (${silent})`;
+  return tiles('Verdict', states, `${PER_POLICY} {{target_version}}`)
+    .description('A suspended or stalled policy is not shown. A cluster that audits nothing has No verdict, for a day.')
+    .mappings(
+      named([-1, 'No verdict', 'purple'], [0, 'Ready', 'green'], [1, 'Unknown', 'orange'], [2, 'Blocked', 'red']),
+    )
     .colorMode(common.BigValueColorMode.Background)
     .noValue('No verdict')
     .span(24);
@@ -119,8 +130,8 @@ function labelVariable(label: string, selector: string): grafana.QueryVariableBu
 }
 
 export function dashboard(): grafana.Dashboard {
-  const open = chosen('apiaudit_findings', 'severity!="Info"');
-  const lastAudit = `max by (cluster, policy) (${chosen('apiaudit_last_success_timestamp_seconds')})`;
+  const open = findings('cluster', 'severity!="Info"');
+  const placed = `label_replace(${open}, "finding_namespace", "Cluster-wide", "finding_namespace", "")`;
   const panels = [
     verdicts(),
     burnDown('Blocker'),
@@ -128,12 +139,12 @@ export function dashboard(): grafana.Dashboard {
     bars('Findings by rule', `sum by (rule, severity) (${open})`, '{{rule}} ({{severity}})'),
     bars(
       'Findings by namespace',
-      `sum by (finding_namespace, severity) (${open})`,
+      `sum by (finding_namespace, severity) (${placed})`,
       '{{finding_namespace}} ({{severity}})',
     ),
     topCallers(),
     sourceHealth(),
-    tiles('Time since the last audit', `time() - ${lastAudit}`, PER_POLICY).unit('s').span(8),
+    tiles('Time since the last audit', `time() - ${LAST_AUDIT}`, PER_POLICY).unit('s').span(8),
   ];
   const builder = new grafana.DashboardBuilder('apiaudit: upgrade readiness')
     .uid('apiaudit')

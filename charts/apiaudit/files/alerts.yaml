@@ -78,15 +78,22 @@ groups:
           description: A waiver of policy {{ $labels.policy }} expires in {{ $value | humanizeDuration }}.
 
       - alert: ApiAuditStale
+        # A leader whose audits have all failed has a verdict but no last success. The second half gives that a 0.
         expr: |
           time() - max by (cluster, policy) (max_over_time(apiaudit_last_success_timestamp_seconds[5m]))
           > 2 * max by (cluster, policy) (max_over_time(apiaudit_audit_interval_seconds[5m])) + 10 * 60
+          or (
+            0 * max by (cluster, policy) (max_over_time(apiaudit_verdict[5m]))
+            unless on (cluster, policy) max_over_time(apiaudit_last_success_timestamp_seconds[5m])
+          )
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: Audits have stopped finishing.
-          description: Policy {{ $labels.policy }} was last audited {{ $value | humanizeDuration }} ago.
+          description: >-
+            Policy {{ $labels.policy }} {{ if $value }}was last audited {{ $value | humanizeDuration }} ago{{ else }}has
+            not been audited since the operator started{{ end }}.
 
       - alert: ApiAuditPolicyStalled
         expr: |
@@ -99,15 +106,16 @@ groups:
           description: 'Policy {{ $labels.policy }} is stalled: {{ $labels.reason }}.'
 
       - alert: ApiAuditNothingAudited
+        # A pod that dies in every audit leads for moments, several minutes apart. That keeps OperatorAbsent from firing.
         expr: |
-          max by (cluster) (max_over_time(apiaudit_leader[5m])) == 1
+          max by (cluster) (max_over_time(apiaudit_leader[20m])) == 1
           unless on (cluster) (apiaudit_verdict or apiaudit_policy_stalled)
         for: 1h
         labels:
           severity: warning
         annotations:
           summary: The operator runs, but audits nothing.
-          description: There is no policy, every policy is suspended, or the operator cannot list them.
+          description: There is no policy, every policy is suspended, the operator cannot list them, or it keeps crashing.
 
       - alert: ApiAuditOperatorAbsent
         # In a fleet, absent() stays silent while any cluster has a leader, so the first half names those that had one.

@@ -1,0 +1,67 @@
+import { expect } from 'chai';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { dashboard } from '../../scripts/dashboard.js';
+import { onPath } from '../support/browser.js';
+import { run } from '../support/processes.js';
+import { beforeOrSkip } from '../support/suite.js';
+
+/** Has promtool evaluate a panel's query, with every variable at All. */
+async function expectPanel(title: string, series: Record<string, number>, samples: Record<string, number>) {
+  const panel = JSON.parse(JSON.stringify(dashboard())).panels.find((one) => one.title === title);
+  const test = {
+    interval: '1m',
+    input_series: Object.entries(series).map(([name, value]) => ({ series: name, values: String(value) })),
+    promql_expr_test: [
+      {
+        expr: panel.targets[0].expr.replace(/\$(cluster|policy)/g, '.*'),
+        exp_samples: Object.entries(samples).map(([labels, value]) => ({ labels, value })),
+      },
+    ],
+  };
+  const folder = mkdtempSync(join(tmpdir(), 'apiaudit-dashboard-'));
+  writeFileSync(join(folder, 'test.yaml'), JSON.stringify({ tests: [test] }));
+  const { code, stdout, stderr } = await run(onPath('promtool'), ['test', 'rules', join(folder, 'test.yaml')]);
+  rmSync(folder, { recursive: true });
+  expect(code, stdout + stderr).to.equal(0);
+}
+
+describe('the dashboard', () => {
+  beforeOrSkip(() => onPath('promtool'));
+  const blockers = (labels: string) => `apiaudit_findings{rule="one", severity="Blocker", ${labels}}`;
+
+  it('counts a finding once, whatever labels tell its scrapes apart', () =>
+    expectPanel(
+      'Blockers over time',
+      {
+        [blockers('policy="a", node="x"')]: 2,
+        [blockers('policy="a", node="y"')]: 2,
+        'apiaudit_last_success_timestamp_seconds{policy="clean"}': 1,
+      },
+      { '{policy="a"}': 2, '{policy="clean"}': 0 },
+    ));
+
+  it('adds up clusters but not policies, and names what is in no namespace', () =>
+    expectPanel(
+      'Findings by namespace',
+      {
+        [blockers('cluster="eu", policy="a"')]: 2,
+        [blockers('cluster="eu", policy="b"')]: 2,
+        [blockers('cluster="us", policy="a"')]: 1,
+      },
+      { '{finding_namespace="Cluster-wide", severity="Blocker"}': 3 },
+    ));
+
+  it('keeps a tile for a cluster that has no verdict', () =>
+    expectPanel(
+      'Verdict',
+      {
+        'apiaudit_leader{cluster="eu"}': 1,
+        'apiaudit_leader{cluster="us"}': 0,
+        'apiaudit_verdict{cluster="eu", policy="a", verdict="Blocked"}': 1,
+        'apiaudit_verdict{cluster="eu", policy="a", verdict="Unknown"}': 0,
+      },
+      { '{cluster="eu", policy="a"}': 2, '{cluster="us"}': -1 },
+    ));
+});
