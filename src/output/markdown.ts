@@ -2,7 +2,7 @@ import type { Finding, Report, SourceStatus } from '../api/report.js';
 import { printable } from '../text/escape.js';
 import { groupBy } from '../text/group-by.js';
 import { count } from '../text/prose.js';
-import { caveatsOf, watchedFor } from './caveats.js';
+import { caveatsOf, describeWatches, watchedFor } from './caveats.js';
 import { describeCalls, describeOwner, describeSubject, describeSummary, describeUpgrade } from './entries.js';
 import { entriesOf, splitFix, type Entry } from './entries.js';
 
@@ -17,7 +17,7 @@ export function renderMarkdown(report: Report): string {
   const omitted = entries.slice(sections.length).flat().length;
   const blocks = [
     `# ${report.verdict}: ${text(describeUpgrade(report))}`,
-    `**${describeSummary(report)}**, as of ${text(report.generatedAt)}.`,
+    `**${describeSummary(report)}**, as of ${text(report.generatedAt)}. ${text(describeWatches(report))}`.trim(),
     ...caveatsOf(report).map((caveat) => `> ${text(caveat)}`),
     ...sections,
     ...(omitted > 0 ? [`**And ${count(omitted, 'more finding')}**; \`-o html\` lists all.`] : []),
@@ -56,11 +56,12 @@ function entryBlocks(entry: Entry): string[] {
 }
 
 function memberLines(finding: Finding): string[] {
-  const { caller, owner, team, waiver } = finding;
+  const { id, severity, caller, owner, team, waiver } = finding;
+  const box = waiver || severity === 'Info' ? '' : '[ ] ';
   const subject = describeSubject(finding);
   if (subject === '') return [];
   return [
-    `- ${waiver ? '' : '[ ] '}${code(subject)}${team === undefined ? '' : `, team ${code(team)}`}`,
+    `- ${box}${code(subject)}${team === undefined ? '' : `, team ${code(team)}`} (${text(id)})`,
     ...(caller ? [`  - ${text(describeCalls(caller))}`] : []),
     ...(owner ? [`  - owner: ${text(describeOwner(owner))}`] : []),
   ];

@@ -1,7 +1,7 @@
 import type { Finding, Report, SourceStatus } from '../api/report.js';
-import { formatDuration } from '../text/duration.js';
 import { printable } from '../text/escape.js';
 import { count } from '../text/prose.js';
+import { caveatsOf, watchedFor } from './caveats.js';
 import { describeCalls, describeOwner, describeSubject, describeSummary, describeUpgrade } from './entries.js';
 import { entriesOf, splitFix, type Entry } from './entries.js';
 import { paint, wrap, type Terminal } from './terminal.js';
@@ -35,20 +35,9 @@ export function renderTable(report: Report, terminal: Terminal): string {
 
 export function verdictLines(report: Report, terminal: Terminal): string[] {
   const verdict = paint(terminal, ['bold', COLOURS[report.verdict]], report.verdict);
-  const partly = report.verdict === 'Blocked' && report.safeThrough !== report.clusterVersion;
-  const unchecked = report.sources.filter(({ state }) => state === 'Disabled' || state === 'Failed');
   return [
     `${verdict}  ${printable(describeUpgrade(report))}: ${describeSummary(report)}`,
-    ...[
-      ...(partly ? [`Nothing blocks up to ${report.safeThrough ?? ''}.`] : []),
-      ...(report.unknownBecause ?? []),
-      ...(report.blockersOutOfScope
-        ? [`Not counted: ${count(report.blockersOutOfScope, 'blocker')} in namespaces that the policy leaves out.`]
-        : []),
-      ...(unchecked.length > 0
-        ? [`Not fully checked: ${unchecked.map(({ name, state }) => `${name} (${state})`).join(', ')}.`]
-        : []),
-    ].flatMap((line) => wrap(terminal, '  ', line)),
+    ...caveatsOf(report).flatMap((line) => wrap(terminal, '  ', line)),
   ];
 }
 
@@ -111,7 +100,7 @@ export function coverageLines({ sources, notices = [] }: Report, terminal: Termi
   ];
 }
 
-function describeWatch({ observedSince, observedUntil }: SourceStatus): string {
-  if (observedSince === undefined || observedUntil === undefined) return '';
-  return `Watched for ${formatDuration(Date.parse(observedUntil) - Date.parse(observedSince))}, since ${observedSince}. `;
+function describeWatch(source: SourceStatus): string {
+  const watched = watchedFor(source);
+  return watched === undefined ? '' : `Watched for ${watched}, since ${source.observedSince ?? ''}. `;
 }

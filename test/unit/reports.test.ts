@@ -117,6 +117,16 @@ describe('reports for people', () => {
     }
   });
 
+  it('puts the blockers out of scope and the time watched beside the verdict', async () => {
+    const watch = { observedSince: '2026-06-15T09:00:00Z', observedUntil: '2026-06-15T12:00:00Z' };
+    const sources = [{ name: 'auditLog', state: 'Ok' as const, message: '', ...watch }];
+    const scoped = report([], { verdict: 'Ready', blockersOutOfScope: 2, sources });
+    await open(renderHtml(scoped));
+    for (const top of [await page.innerText('.verdict'), renderMarkdown(scoped).split('##')[0]]) {
+      expect(top).to.contain('Not counted: 2 blockers in namespaces').and.contain('watched for 3h by auditLog');
+    }
+  });
+
   describe('HTML', () => {
     const history = { start: '2026-06-15T09:00:00Z', stepHours: 1, requests: [4, 0, 2] };
     const caller = { username: 'backup', verbs: ['list'], requests: 6, history };
@@ -140,6 +150,21 @@ describe('reports for people', () => {
     it('charts calls by caller when they are not dated', async () => {
       await open(renderHtml(report([finding(1, { caller: { ...caller, history: undefined } })])));
       expect(await page.innerText('.overview section:last-child')).to.match(/backup\s+6 requests/);
+    });
+
+    it('says which callers its timeline leaves out', async () => {
+      const callers = [finding(1, { caller }), finding(2, { caller: { ...caller, history: undefined } })];
+      expect(await open(renderHtml(report(callers)))).to.contain('Not drawn: 1 caller');
+    });
+
+    it('does not say that no calls were seen when none were watched', async () => {
+      expect(await open(renderHtml(report([finding(1)])))).to.contain('Calls were not watched.');
+    });
+
+    it('asks nobody to act on Info or on a waived finding', async () => {
+      const calm = [finding(1, { severity: 'Info' }), finding(2, { waiver: { reason: 'Known' } })];
+      await open(renderHtml(report([...calm, finding(3, { severity: 'Warning' })])));
+      expect(await page.innerText('.ranking')).to.match(/^space-3 namespace\s+1 warning$/);
     });
 
     it('filters by words and by severity', async () => {
@@ -168,6 +193,15 @@ describe('reports for people', () => {
       expect(await page.evaluate('document.documentElement.scrollWidth')).to.equal(360);
     });
 
+    it("keeps an owner's name on one line and a source's detail in view on a phone", async () => {
+      await page.setViewportSize({ width: 360, height: 700 });
+      const severities = ['Blocker', 'Warning', 'Info'] as const;
+      await open(renderHtml(report(severities.map((severity, at) => finding(at, { severity, team: 'platform' })))));
+      expect((await page.locator('h3').boundingBox())?.height).to.be.below(30);
+      const detail = await page.locator('td:last-child').boundingBox();
+      expect(detail && detail.x + detail.width).to.be.below(360);
+    });
+
     it('runs no script but its own', async () => {
       await page.setContent(renderHtml(mixed).replace('<main>', '<main><script>document.title = "ran"</script>'));
       expect(await page.title()).to.equal('Blocked: prod, 1.24 to 1.25');
@@ -183,8 +217,15 @@ describe('reports for people', () => {
     it('is a task list with the commands, and says what it leaves out', async () => {
       const text = await openMarkdown(renderMarkdown(many(25)));
       expect(await page.locator('[type=checkbox]').count()).to.equal(20);
-      expect(text).to.contain('and 5 more').and.contain('Not fully checked: helm (Disabled).');
+      expect(text)
+        .to.contain('job-0-x (f-0)')
+        .and.contain('and 5 more')
+        .and.contain('Not fully checked: helm (Disabled).');
       expect(await page.innerText('pre')).to.match(/^kubectl get cronjob job-0-x\nkubectl get cronjob job-1-x\n/);
+    });
+
+    it('makes no task of Info', () => {
+      expect(renderMarkdown(report([finding(1, { severity: 'Info' })]))).to.contain('\n- `CronJob space-1/job-1-x`');
     });
 
     it('fits a ticket however many findings there are', () => {

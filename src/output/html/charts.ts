@@ -1,6 +1,7 @@
-import type { Caller, Finding } from '../../api/report.js';
+import type { Caller, Finding, Report } from '../../api/report.js';
 import { formatTime, HOUR } from '../../text/duration.js';
 import { count } from '../../text/prose.js';
+import { describeWatches } from '../caveats.js';
 import { html, type Markup } from './markup.js';
 import type { OwnerGroup } from './owners.js';
 import { toneOf, TONES, type Tone } from './tones.js';
@@ -60,25 +61,34 @@ function ranking(rows: readonly Row[], noun: string): Markup {
     ${hidden > 0 && html`<p class="muted">and ${count(hidden, `more ${noun}`)}, below</p>`}`;
 }
 
+/** Info and waived findings ask nothing of anyone, so they are left out. */
 export function ownersChart(groups: readonly OwnerGroup[]): Markup {
-  const rows = groups.map(({ kind, name, anchor, counts }) => ({
-    name,
-    detail: kind,
-    anchor,
-    figure: count(counts.blocker, 'blocker'),
-    amountOf: (tone: Tone) => counts[tone],
-  }));
-  return ranking(rows, 'owner');
+  const rows = groups
+    .filter(({ counts }) => counts.blocker + counts.warning > 0)
+    .map(({ kind, name, anchor, counts }) => ({
+      name,
+      detail: kind,
+      anchor,
+      figure: counts.blocker > 0 ? count(counts.blocker, 'blocker') : count(counts.warning, 'warning'),
+      amountOf: (tone: Tone) => (tone === 'blocker' || tone === 'warning' ? counts[tone] : 0),
+    }));
+  return rows.length > 0 ? ranking(rows, 'owner') : html`<p class="muted">No Blocker or Warning is open.</p>`;
 }
 
 /** Calls over time, or by caller until there is more than one step of time. */
-export function callsChart(findings: readonly Finding[]): Markup {
+export function callsChart(report: Report): Markup {
   // The control plane's own calls, which are Info, would dwarf all others.
-  const calls = findings.filter(({ caller, severity }) => caller && severity !== 'Info');
-  if (calls.length === 0) return html`<p class="muted">None were seen, apart from any by Kubernetes itself.</p>`;
+  const calls = report.findings.filter(({ caller, severity }) => caller && severity !== 'Info');
+  if (calls.length === 0) {
+    const watched = describeWatches(report) !== '';
+    return html`<p class="muted">${watched ? 'None that need action were seen.' : 'Calls were not watched.'}</p>`;
+  }
   const dated = calls.filter(({ caller }) => caller?.history?.requests.some(Boolean));
   const axis = dated[0]?.caller?.history;
-  return axis && axis.requests.length > 1 ? timeline(dated, axis) : callersChart(calls);
+  if (!axis || axis.requests.length < 2) return callersChart(calls);
+  const undated = calls.length - dated.length;
+  return html`${timeline(dated, axis)}
+  ${undated > 0 && html`<p class="muted">Not drawn: ${count(undated, 'caller')} with no dated call in this period.</p>`}`;
 }
 
 function callersChart(calls: readonly Finding[]): Markup {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Report, SourceStatus } from '../../api/report.js';
 import { VERSION } from '../../version.js';
-import { caveatsOf, watchedFor } from '../caveats.js';
+import { caveatsOf, describeWatches, watchedFor } from '../caveats.js';
 import { describeUpgrade } from '../entries.js';
 import { callsChart, clockTime, ownersChart } from './charts.js';
 import { FILTER_SCRIPT } from './filter-script.js';
@@ -29,7 +29,7 @@ export function renderHtml(report: Report): string {
       hasCalls &&
       html`<section class="card">
         <h2>Calls to APIs that are going away</h2>
-        ${callsChart(report.findings)}
+        ${callsChart(report)}
       </section>`
     }
   </div>`;
@@ -64,16 +64,12 @@ function headline({ verdict, cluster, targetVersion }: Report): string {
 }
 
 function verdictCard(report: Report): Markup {
-  const { verdict, summary, clusterVersion, targetVersion, sources } = report;
+  const { verdict, summary, clusterVersion, targetVersion } = report;
   const figure = (tone: string, label: string, amount: number): Markup =>
     html`<div class="${amount > 0 && tone}">
       <dt>${label}</dt>
       <dd>${amount.toLocaleString('en')}</dd>
     </div>`;
-  const watches = sources.flatMap((source) => {
-    const watched = watchedFor(source);
-    return watched === undefined ? [] : `${watched} by ${source.name}`;
-  });
   return html`<section class="verdict card ${VERDICT_TONES[verdict]}">
     <div>
       <p class="tags">
@@ -83,7 +79,7 @@ function verdictCard(report: Report): Markup {
       <h1>${headline(report)}</h1>
       ${caveatsOf(report).map((caveat) => html`<p>${caveat}</p>`)}
       <p class="muted">
-        ${watches.length > 0 && `Calls were watched for ${watches.join(', ')}.`}
+        ${describeWatches(report)}
         <a href="#coverage">What was and was not seen</a>
       </p>
     </div>

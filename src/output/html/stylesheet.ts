@@ -89,7 +89,7 @@ footer, .notice { margin-top: 20px }
   border: solid var(--muted); border-width: 0 2px 2px 0;
 }
 .owner[open] > summary::before { rotate: 45deg }
-.owner h3 { flex: 1 }
+.owner h3 { flex: 1 1 160px }
 article { padding: 16px 22px; border-top: 1px solid var(--line) }
 .more > summary { padding: 8px 0; color: var(--muted); font-size: 13px }
 .owner > .more > summary { padding: 12px 22px; border-top: 1px solid var(--line) }
@@ -116,6 +116,10 @@ tbody tr { border-top: 1px solid var(--line) }
   .verdict dl div { padding: 0 10px }
   .sparkline { display: none }
   #filter { position: static }
+  thead { display: none }
+  tbody tr { display: flex; flex-wrap: wrap; align-items: baseline; gap: 4px 10px; padding: 10px 16px }
+  tbody tr:first-child { border: 0 }
+  tbody :is(th, td, td:last-child) { min-width: 0; padding: 0 }
 }
 @media print {
   html { background: none; print-color-adjust: exact }
