@@ -53,12 +53,7 @@ describe('apiaudit, installed outside the checkout', function () {
     const clone = join(plane.folder, 'clone');
     await output('git', ['clone', '-q', source, clone]);
     symlinkSync(`${ROOT}node_modules`, join(clone, 'node_modules'));
-    // The next test builds from source; this one saves that time.
-    cpSync(`${ROOT}dist`, join(clone, 'dist'), { recursive: true });
-    await shell(
-      `npm pack --ignore-scripts && npm install --global --prefix ../global ./apiaudit-${VERSION}.tgz`,
-      clone,
-    );
+    await shell(`npm pack && npm install --global --prefix ../global ./apiaudit-${VERSION}.tgz`, clone);
     await expectCommands(folder('global/bin'));
   });
 
