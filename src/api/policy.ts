@@ -6,21 +6,21 @@ import { reportSchema, SOURCE_NAMES } from './report.js';
 
 export const AUDIT_NOW_ANNOTATION = `${GROUP}/audit-now`;
 
-const text = (description: string): z.ZodString => z.string().min(1).max(512).describe(description);
+const shortText = (description: string): z.ZodString => z.string().min(1).max(512).describe(description);
 const duration = (initial: string, description: string): z.ZodDefault<z.ZodString> =>
   z.string().regex(DURATION_PATTERN, 'must be a duration such as 10m or 7d').default(initial).describe(description);
 const globs = (description: string): z.ZodDefault<z.ZodArray<z.ZodString>> =>
   z.array(z.string().max(253)).max(500).default([]).describe(description);
 
 const waiverSchema = z.strictObject({
-  id: text('Id of one finding.').optional(),
-  rule: text('Name of a rule.').optional(),
-  apiVersion: text('The old apiVersion, such as batch/v1beta1.').optional(),
-  kind: text('Kind of the object or of the API.').optional(),
-  namespace: text("Namespace of the object, or of the caller's workload.").optional(),
-  name: text("Name of the object, or of the caller's workload.").optional(),
-  username: text('The authenticated or the impersonated user.').optional(),
-  reason: text('Why the risk is accepted.'),
+  id: shortText('Id of one finding.').optional(),
+  rule: shortText('Name of a rule.').optional(),
+  apiVersion: shortText('The old apiVersion, such as batch/v1beta1.').optional(),
+  kind: shortText('Kind of the object or of the API.').optional(),
+  namespace: shortText("Namespace of the object, or of the caller's workload.").optional(),
+  name: shortText("Name of the object, or of the caller's workload.").optional(),
+  username: shortText('The authenticated or the impersonated user.').optional(),
+  reason: shortText('Why the risk is accepted.'),
   expires: z
     .string()
     .regex(/^[0-9]{4}-[0-9]{2}-[0-9]{2}$/, 'must be a date such as 2027-03-31')
@@ -34,8 +34,8 @@ const retiredApiSchema = z.strictObject({
     .max(320)
     .regex(/^[a-z0-9.-]+\/[a-z0-9-]+$/, 'must be group/version')
     .describe('The group and version that goes away.'),
-  kind: text('The kind. Left out, every kind in that version.').optional(),
-  replacement: text('The apiVersion to move to.').optional(),
+  kind: shortText('The kind. Left out, every kind in that version.').optional(),
+  replacement: shortText('The apiVersion to move to.').optional(),
   keptInCrd: z
     .boolean()
     .describe('The CRD keeps the version, with `served: false`, so what is stored in it does no harm.')
@@ -52,7 +52,7 @@ export const policySpecSchema = z.strictObject({
   lookback: duration('7d', 'How long a call counts; at most 35d, which covers monthly jobs.'),
   quietPeriod: duration('1h', 'Silence on the old version before a caller counts as migrated.'),
   minObservation: duration('0s', 'With calls watched for less than this, Ready becomes Unknown.'),
-  teamLabel: text("Label read from the object, its owner or its namespace into each finding's team.").optional(),
+  teamLabel: shortText("Label read from the object, its owner or its namespace into each finding's team.").optional(),
   suspend: z.boolean().default(false).describe('Stops audits. The last status stays.'),
   namespaces: z
     .strictObject({

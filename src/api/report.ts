@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { amount, text } from './fields.js';
 
 export const SOURCE_NAMES = [
   'discovery',
@@ -16,9 +17,6 @@ export const VERDICTS = ['Ready', 'Blocked', 'Unknown'] as const;
 export type SourceName = (typeof SOURCE_NAMES)[number];
 export type Severity = (typeof SEVERITIES)[number];
 export type Verdict = (typeof VERDICTS)[number];
-
-const text = (description: string): z.ZodString => z.string().describe(description);
-const amount = (description: string): z.ZodNumber => z.number().int().describe(description);
 
 const apiSchema = z.object({
   group: text('API group; empty for the core group.'),
@@ -62,7 +60,7 @@ const callerSchema = z.object({
     .optional(),
 });
 
-export const findingSchema = z.object({
+const findingSchema = z.object({
   id: text('Stays the same across audits, clusters, targets, severities and client versions.'),
   rule: text('Rule that found it. `apiaudit explain RULE` says more.'),
   severity: z.enum(SEVERITIES).describe('A Blocker breaks by the target; a Warning or Info does not.'),

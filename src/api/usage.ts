@@ -1,14 +1,9 @@
 import { z } from 'zod';
 import type { ResourceDefinition } from './crd.js';
+import { amount, flag, list, text } from './fields.js';
 
 /** The one ApiUsage that stands for no API. It says what was watched, and so what silence is worth. */
 export const COVERAGE_NAME = 'coverage';
-
-const text = (description: string): z.ZodString => z.string().describe(description);
-const amount = (description: string): z.ZodNumber => z.number().int().describe(description);
-const flag = (description: string): z.ZodBoolean => z.boolean().describe(description);
-const list = <Item extends z.ZodType>(item: Item, description: string): z.ZodArray<Item> =>
-  z.array(item).describe(description);
 
 /** RFC 3339 when stored, epoch milliseconds in memory. */
 const time = (description: string): z.ZodCodec<z.ZodString, z.ZodNumber> =>

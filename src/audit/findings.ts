@@ -15,9 +15,9 @@ export function findAll(evidence: Evidence, policy: Policy, now: number): Findin
   for (const rule of RULES) {
     for (const draft of rule.check(evidence, policy, now)) {
       const finding = complete(rule.name, draft);
-      const namespace = namespaceOf(finding);
       if (findings.has(finding.id)) continue;
-      const holders = [draft.subject, draft.workload, namespaces.get(namespace ?? finding.owner?.namespace ?? '')];
+      const namespace = namespaceOf(finding) ?? finding.owner?.namespace ?? '';
+      const holders = [draft.subject, draft.workload, namespaces.get(namespace)];
       finding.team = holders.map((holder) => holder?.teamLabels?.[policy.teamLabel ?? '']).find(Boolean);
       findings.set(finding.id, finding);
     }

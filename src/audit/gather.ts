@@ -10,13 +10,13 @@ import type { SourceContext } from '../sources/context.js';
 import { discover, type Discovery } from '../sources/discovery.js';
 import { readHelm } from '../sources/helm/read-helm.js';
 import { ObjectSource } from '../sources/objects/read-objects.js';
+import { disabledReading } from '../sources/reading.js';
 import { count } from '../text/prose.js';
 import type { Needs } from './needs.js';
-import { disabledReading } from './source-states.js';
 import { trackedApis } from './tracked-apis.js';
 
 /** How to reach a cluster's sources. It comes from flags, never from a policy. */
-export interface Access {
+export interface ClusterAccess {
   readonly client: KubeClient;
   readonly clusterName: string;
   readonly helmNamespaces: readonly string[];
@@ -36,7 +36,11 @@ export interface Gathered {
   readonly readings: readonly Reading[];
 }
 
-export async function survey(access: Access, teamLabels: readonly string[], signal: AbortSignal): Promise<Survey> {
+export async function survey(
+  access: ClusterAccess,
+  teamLabels: readonly string[],
+  signal: AbortSignal,
+): Promise<Survey> {
   access.onProgress?.('Discovering APIs');
   const discovery = await discover(access.client, access.clusterName, signal);
   const objects = new ObjectSource(access.client, teamLabels, signal, (read) =>
@@ -50,7 +54,12 @@ export function trackedIn({ crds, cluster }: Survey, retiredApis: readonly Retir
 }
 
 /** Reads all the other sources, side by side. */
-export async function gather(access: Access, surveyed: Survey, needs: Needs, signal: AbortSignal): Promise<Gathered> {
+export async function gather(
+  access: ClusterAccess,
+  surveyed: Survey,
+  needs: Needs,
+  signal: AbortSignal,
+): Promise<Gathered> {
   const { cluster, crds, objects } = surveyed;
   const { client, helmNamespaces: namespaces } = access;
   const tracked = trackedIn(surveyed, needs.retiredApis);

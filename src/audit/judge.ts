@@ -8,7 +8,7 @@ import { formatTime } from '../text/duration.js';
 import { groupBy } from '../text/group-by.js';
 import { findAll, inReportOrder, isInScope } from './findings.js';
 import { noticesOf, scopeNotices } from './notices.js';
-import { readingsFor, statusOf } from './source-states.js';
+import { readingsFor, sourceStatusOf } from './source-states.js';
 import { doubts, safeThrough, summarize } from './verdict.js';
 import { applyWaivers } from './waivers.js';
 
@@ -25,7 +25,7 @@ export function judge({ cluster, settings, now, ...audit }: Audit): Report {
   const readings = readingsFor(audit.readings, settings, cluster !== undefined);
   const evidence = mergeReadings(readings, cluster);
   const gaps = gapsThatMatter(evidence, policy);
-  const sources = readings.map((reading) => statusOf(reading, gaps, evidence.coverage));
+  const sources = readings.map((reading) => sourceStatusOf(reading, gaps, evidence.coverage));
 
   const byScope = groupBy(findAll(evidence, policy, now), (finding) => isInScope(finding, policy));
   const blockersOutOfScope = summarize(byScope.get(false) ?? []).blockers;

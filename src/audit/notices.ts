@@ -6,7 +6,7 @@ import type { Evidence } from '../evidence/evidence.js';
 import type { Policy } from '../rules/rule.js';
 import { formatDuration, HOUR } from '../text/duration.js';
 import { count, listOf } from '../text/prose.js';
-import { watchedFor } from './verdict.js';
+import { longestWatch } from './verdict.js';
 
 const RETIREMENT_ORDER =
   'To retire a CRD version safely, go in this order: 1. move its callers, writers and Helm releases to the ' +
@@ -26,7 +26,7 @@ export function* noticesOf(
   evidence: Evidence,
   policy: Policy,
 ): Generator<string> {
-  const watched = watchedFor(evidence, policy, sources);
+  const watched = longestWatch(evidence, policy, sources);
   // Sources that keep hourly counts cannot reach the very start of the lookback.
   const slack = Math.min(HOUR, policy.lookback / 20);
   if (evidence.coverage.length > 0 && Number.isFinite(policy.lookback) && watched < policy.lookback - slack) {
@@ -36,10 +36,8 @@ export function* noticesOf(
     yield `Removals after ${formatRelease(NEWEST_RELEASE)} are upstream's schedule, which may change.`;
   }
   for (const retired of policy.retiredApis) {
-    if (
-      resolveRetired(retired, evidence.crds, evidence.cluster).some((api) => evidence.cluster?.served.has(apiName(api)))
-    )
-      continue;
+    const apis = resolveRetired(retired, evidence.crds, evidence.cluster);
+    if (apis.some((api) => evidence.cluster?.served.has(apiName(api)))) continue;
     yield `The retired API ${[retired.apiVersion, retired.kind].join(' ').trim()} matches nothing that is served: it is gone already, or misspelt.`;
   }
   const blocksRetirement = ({ severity, api, removedIn, waiver }: Finding): boolean =>

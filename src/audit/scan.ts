@@ -4,12 +4,12 @@ import { resolveTarget } from '../catalog/release.js';
 import type { Crd } from '../evidence/objects.js';
 import { count } from '../text/prose.js';
 import { retiredBy } from './crd-upgrade.js';
-import { gather, survey, type Access } from './gather.js';
+import { gather, survey, type ClusterAccess } from './gather.js';
 import { judge } from './judge.js';
 import { needsOf } from './needs.js';
 
 /** One audit of a live cluster. `incomingCrds` are those of an add-on release that is about to be installed. */
-export async function scan(access: Access, given: Settings, incomingCrds: readonly Crd[] = []): Promise<Report> {
+export async function scan(access: ClusterAccess, given: Settings, incomingCrds: readonly Crd[] = []): Promise<Report> {
   const controller = new AbortController();
   try {
     const surveyed = await survey(access, needsOf([given]).teamLabels, controller.signal);

@@ -1,13 +1,10 @@
-import { SOURCE_NAMES, type SourceName, type SourceStatus } from '../api/report.js';
+import { SOURCE_NAMES, type SourceStatus } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import type { Coverage } from '../evidence/calls.js';
 import type { Gap, Reading } from '../evidence/evidence.js';
+import { disabledReading } from '../sources/reading.js';
 import { formatTime } from '../text/duration.js';
 import { listOf } from '../text/prose.js';
-
-export function disabledReading(source: SourceName, message: string): Reading {
-  return { source, state: 'Disabled', message, facts: {} };
-}
 
 /** The shared readings as one policy sees them: without what it disables, and with a gap for whatever it misses. */
 export function readingsFor(readings: readonly Reading[], settings: Settings, hasCluster: boolean): Reading[] {
@@ -28,17 +25,12 @@ export function readingsFor(readings: readonly Reading[], settings: Settings, ha
   });
 }
 
-export function statusOf(reading: Reading, gaps: readonly Gap[], coverage: readonly Coverage[]): SourceStatus {
+export function sourceStatusOf(reading: Reading, gaps: readonly Gap[], coverage: readonly Coverage[]): SourceStatus {
   const { source: name, state, message } = reading;
   const own = gaps.filter(({ source }) => source === name);
   const watched = coverage.filter(({ source }) => source === name);
-  const failures =
-    state === 'Ok' && own.length > 0
-      ? ` Failed to ${listOf(
-          own.map(({ key }) => key),
-          3,
-        )}.`
-      : '';
+  const failedTasks = own.map(({ key }) => key);
+  const failures = state === 'Ok' && own.length > 0 ? ` Failed to ${listOf(failedTasks, 3)}.` : '';
   return {
     name,
     state: own.length > 0 ? 'Failed' : state,

@@ -21,7 +21,7 @@ export function summarize(findings: readonly Finding[]): Report['summary'] {
 }
 
 /** The longest time for which a working source has watched calls to every API that the policy cares about. */
-export function watchedFor(evidence: Evidence, policy: Policy, sources: readonly SourceStatus[]): number {
+export function longestWatch(evidence: Evidence, policy: Policy, sources: readonly SourceStatus[]): number {
   const retired = customApis(evidence.crds, policy.retiredApis, evidence.cluster).filter(
     ({ fate }) => fate === 'retired',
   );
@@ -46,7 +46,7 @@ export function* doubts(
   if (evidence.cluster && !sources.some(({ name, state }) => CALL_SOURCES.has(name) && state === 'Ok')) {
     yield 'No source of calls is working.';
   }
-  const watched = watchedFor(evidence, policy, sources);
+  const watched = longestWatch(evidence, policy, sources);
   if (watched < policy.minObservation) {
     yield `Calls were watched for ${formatDuration(watched)}, and minObservation is ${formatDuration(policy.minObservation)}.`;
   }

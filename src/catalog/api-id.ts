@@ -29,6 +29,11 @@ export function resourceName({ group, resource }: Omit<ApiId, 'version'>): strin
   return group === '' ? resource : `${resource}.${group}`;
 }
 
+/** The URL path of all its objects, in every namespace. */
+export function listPathOf(api: ApiId): string {
+  return `/${api.group === '' ? 'api' : 'apis'}/${apiVersionOf(api)}/${api.resource}`;
+}
+
 /** Sorts version names as Kubernetes prefers them: v2, v1, v2beta1, v1beta2, v1alpha1. */
 export function byVersionPriority(left: string, right: string): number {
   return priorityOf(right) - priorityOf(left);

@@ -79,3 +79,8 @@ const builtInGroups = new Set(CATALOG.map(({ group }) => group));
 export function isBuiltInGroup(group: string): boolean {
   return builtInGroups.has(group);
 }
+
+/** Whether a CRD in this group needs the approval of Kubernetes' API reviewers. */
+export function isProtectedGroup(group: string): boolean {
+  return /(^|\.)(k8s|kubernetes)\.io$/.test(group);
+}

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { SourceName } from '../api/report.js';
-import type { Access } from '../audit/gather.js';
+import type { ClusterAccess } from '../audit/gather.js';
 import { InputError } from '../errors.js';
 import type { Connection } from '../kube/connect.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
@@ -51,12 +51,16 @@ export function callSourcesOf(flags: SourceFlags): CallSourceOptions {
     throw new InputError('--prometheus-token-file and --prometheus-ca-file need --prometheus');
   }
   if (url !== undefined && !(/^https?:\/\//.test(url) && URL.canParse(url))) {
+    // The URL is not quoted, as it may hold a password.
     throw new InputError('--prometheus must be an http:// or https:// URL');
   }
   return { auditLogs: flags.auditLog ?? [], prometheus: url === undefined ? undefined : { url, tokenFile, caFile } };
 }
 
-export function accessOf(flags: SourceFlags, { client, contextName }: Connection): Omit<Access, 'readCalls'> {
+export function clusterAccessOf(
+  flags: SourceFlags,
+  { client, contextName }: Connection,
+): Omit<ClusterAccess, 'readCalls'> {
   return {
     client,
     clusterName: flags.clusterName ?? contextName,

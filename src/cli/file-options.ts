@@ -1,9 +1,8 @@
 import { Option } from 'commander';
+import { repeatable } from './cluster-options.js';
 
 export const PATHS_ARGUMENT = ['<path...>', 'files, folders, or - for standard input'] as const;
 
 export function excludeOption(): Option {
-  return new Option('--exclude <glob>', 'leave files or folders out; may be repeated').argParser(
-    (glob, earlier: string[] | undefined) => [...(earlier ?? []), glob],
-  );
+  return new Option('--exclude <glob>', 'leave files or folders out; may be repeated').argParser(repeatable<string>);
 }

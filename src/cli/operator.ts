@@ -1,7 +1,8 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../errors.js';
-import type { Address, OperatorOptions } from '../operator/operator.js';
-import { accessOf, callSourcesOf, withSourceOptions, type SourceFlags } from './cluster-options.js';
+import type { Address } from '../operator/endpoints.js';
+import type { ReceiverOptions } from '../usage/receiver.js';
+import { callSourcesOf, clusterAccessOf, withSourceOptions, type SourceFlags } from './cluster-options.js';
 import { keepHeapSmall } from './heap.js';
 
 interface OperatorFlags extends SourceFlags {
@@ -43,12 +44,12 @@ async function run(flags: OperatorFlags): Promise<void> {
   const leaseNamespace = flags.leaderElection ? (flags.namespace ?? connection.namespace ?? 'default') : undefined;
   keepHeapSmall();
   await runOperator(
-    { access: accessOf(flags, connection), callSources, listen: flags.listen, leaseNamespace },
+    { access: clusterAccessOf(flags, connection), callSources, listen: flags.listen, leaseNamespace },
     stop.signal,
   );
 }
 
-function receiverOf(flags: OperatorFlags): OperatorOptions['callSources']['receiver'] {
+function receiverOf(flags: OperatorFlags): ReceiverOptions | undefined {
   const {
     receiverListen,
     receiverTokenFile: tokenFile,

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { parseTarget } from '../catalog/release.js';
 import type { Format } from '../output/render.js';
-import { accessOf, callSourcesOf, repeatable, withSourceOptions, type SourceFlags } from './cluster-options.js';
+import { callSourcesOf, clusterAccessOf, repeatable, withSourceOptions, type SourceFlags } from './cluster-options.js';
 import { keepHeapSmall } from './heap.js';
 import { progressOn } from './progress.js';
 import { outputOption, printReport, targetOption } from './report-options.js';
@@ -50,7 +50,7 @@ async function run(flags: ScanFlags): Promise<void> {
   const progress = progressOn(process.stderr);
   const report = await scan(
     {
-      ...accessOf(flags, connection),
+      ...clusterAccessOf(flags, connection),
       readCalls: (context, disabled) => readCalls(context, callSources, disabled),
       onProgress: progress.update,
     },

@@ -1,5 +1,8 @@
 import { Command } from 'commander';
+import { parseTarget, resolveTarget } from '../catalog/release.js';
 import type { Format } from '../output/render.js';
+import { terminalOf } from '../output/terminal.js';
+import { parseDuration } from '../text/duration.js';
 import { EXIT_CODES, outputOption, printReport, targetOption } from './report-options.js';
 
 interface UsageOptions {
@@ -23,21 +26,10 @@ export function usageCommand(): Command {
 }
 
 async function showUsage(logs: string[], { target, lookback, output }: UsageOptions): Promise<void> {
-  const [
-    { parseSettings },
-    { parseTarget, resolveTarget },
-    { parseDuration },
-    { judge },
-    { trackedApis },
-    { readAuditFiles },
-  ] = await Promise.all([
-    import('../api/settings.js'),
-    import('../catalog/release.js'),
-    import('../text/duration.js'),
-    import('../audit/judge.js'),
-    import('../audit/tracked-apis.js'),
-    import('../sources/calls/audit-files.js'),
-  ]);
+  const { parseSettings } = await import('../api/settings.js');
+  const { judge } = await import('../audit/judge.js');
+  const { trackedApis } = await import('../audit/tracked-apis.js');
+  const { readAuditFiles } = await import('../sources/calls/audit-files.js');
   const settings = {
     ...parseSettings({}, 'the defaults'),
     target: parseTarget(target ?? 'next'),
@@ -50,10 +42,7 @@ async function showUsage(logs: string[], { target, lookback, output }: UsageOpti
   });
   const report = judge({ readings: [reading], settings, now: Date.now() });
   if (output !== 'table') return printReport(report, output);
-  const [{ renderUsageTable }, { terminalOf }] = await Promise.all([
-    import('../output/usage-table.js'),
-    import('../output/terminal.js'),
-  ]);
+  const { renderUsageTable } = await import('../output/usage-table.js');
   process.stdout.write(renderUsageTable(report, terminalOf(process.stdout)));
   process.exitCode = EXIT_CODES[report.verdict];
 }

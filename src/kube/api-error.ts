@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { InputError } from '../errors.js';
+import { parseJson } from '../text/json.js';
 import { truncate } from '../text/prose.js';
 
 const statusSchema = z.object({
@@ -14,7 +15,8 @@ export class ApiError extends InputError {
   readonly continueToken?: string;
 
   constructor(code: number, body: string) {
-    const status = parseStatus(body);
+    // A balancer or proxy may have answered, in a format of its own.
+    const status = statusSchema.safeParse(parseJson(body)).data;
     super(`HTTP ${code}${status?.message ? `: ${truncate(status.message, 400)}` : ''}`);
     this.code = code;
     this.continueToken = status?.metadata?.continue;
@@ -23,13 +25,4 @@ export class ApiError extends InputError {
 
 export function hasStatus(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
-}
-
-function parseStatus(body: string): z.infer<typeof statusSchema> | undefined {
-  try {
-    return statusSchema.parse(JSON.parse(body));
-  } catch {
-    // A balancer or proxy answered, in a format of its own.
-    return undefined;
-  }
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { z } from 'zod';
 import { InputError, messageOf, validate } from '../errors.js';
 import { SECOND } from '../text/duration.js';
+import { parseJson } from '../text/json.js';
 import { VERSION } from '../version.js';
 import { ApiError } from './api-error.js';
 import type { Credentials } from './credentials.js';
@@ -40,14 +41,8 @@ export class KubeClient {
   }
 
   async json<Schema extends z.ZodType>(schema: Schema, request: ApiRequest): Promise<z.output<Schema>> {
-    const text = await this.text(request);
-    let value: unknown;
-    try {
-      value = JSON.parse(text);
-    } catch {
-      // The parser's own message quotes the text, which may be part of a Secret.
-      throw new InputError(`the answer to ${request.path} is not JSON`);
-    }
+    const value = parseJson(await this.text(request));
+    if (value === undefined) throw new InputError(`the answer to ${request.path} is not JSON`);
     return validate(schema, value, `the answer to ${request.path}`);
   }
 

@@ -2,11 +2,13 @@ import { createInterface } from 'node:readline';
 import { z } from 'zod';
 import { validate } from '../errors.js';
 import { SECOND } from '../text/duration.js';
+import { parseJson } from '../text/json.js';
 import { ApiError, hasStatus } from './api-error.js';
-import { backoff, pause } from './backoff.js';
+import { backoff } from './backoff.js';
 import type { KubeClient } from './client.js';
 import { readText } from './http.js';
 import { listPages } from './list.js';
+import { pause } from './waiting.js';
 
 const eventSchema = z.object({
   type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']),
@@ -54,7 +56,7 @@ export async function watch(
     if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, await readText(response));
     try {
       for await (const line of createInterface({ input: response, crlfDelay: Infinity })) {
-        const { type, object } = validate(eventSchema, JSON.parse(line), `a watch event of ${path}`);
+        const { type, object } = validate(eventSchema, parseJson(line), `a watch event of ${path}`);
         if (type === 'ERROR') throw new ApiError(object.code ?? 500, JSON.stringify(object));
         if (type === 'DELETED') watcher.remove(object);
         else if (type !== 'BOOKMARK') watcher.update(object);

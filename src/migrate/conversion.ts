@@ -2,7 +2,7 @@ import type { Successor } from '../catalog/catalog.js';
 import { isFields, isSet, type Fields } from '../manifests/fields.js';
 
 /** Changes an object in place, except for its apiVersion, so that it means in the new version what it did in the old. */
-export type Conversion = (object: Fields, draft: Draft) => void;
+export type Conversion = (object: Fields, draft: ConversionDraft) => void;
 
 /** How Kubernetes spells "no limit" in a count or a deadline. */
 export const UNLIMITED = 2 ** 31 - 1;
@@ -13,7 +13,7 @@ export interface Entry {
 }
 
 /** One conversion under way: its direction, what it has to tell a person, and which entries it moved where. */
-export class Draft {
+export class ConversionDraft {
   /** What only a person can decide. With any of these, the object stays as it was. */
   readonly needs: string[] = [];
   /** Changes that a reviewer might not expect. */

@@ -6,7 +6,7 @@ import { misspellingOf } from '../manifests/misspelling.js';
 import type { ManifestObject } from '../manifests/objects.js';
 import { describeProblem } from '../manifests/validation/problem.js';
 import { isPatch, problemsOf } from '../manifests/validation/validate.js';
-import { Draft, Moves, NotAMapping, remove, type Conversion } from './conversion.js';
+import { ConversionDraft, Moves, NotAMapping, remove, type Conversion } from './conversion.js';
 import { conversionOf } from './conversions/index.js';
 
 export interface Outcome {
@@ -44,8 +44,8 @@ export function migrateObject(object: ManifestObject, target: Release, moves: Mo
   return { change: `${object.apiVersion} to ${apiVersionOf(successor)}`, notes: [...new Set(notes)], needs: [] };
 }
 
-function convert(object: ManifestObject, conversion: Conversion, successor: Successor, moves: Moves): Draft {
-  const draft = new Draft(object.apiVersion, successor, moves);
+function convert(object: ManifestObject, conversion: Conversion, successor: Successor, moves: Moves): ConversionDraft {
+  const draft = new ConversionDraft(object.apiVersion, successor, moves);
   const apiVersion = apiVersionOf(successor);
   try {
     conversion(object.fields, draft);

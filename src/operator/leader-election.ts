@@ -3,8 +3,8 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import { messageOf } from '../errors.js';
 import { hasStatus } from '../kube/api-error.js';
-import { pause } from '../kube/backoff.js';
 import type { KubeClient } from '../kube/client.js';
+import { pause } from '../kube/waiting.js';
 import { SECOND } from '../text/duration.js';
 import type { Log } from './log.js';
 
@@ -56,7 +56,10 @@ export class LeaderElection {
       } catch (error) {
         // 409 is another replica winning the race.
         const isNews = !hasStatus(error, 409) && messageOf(error) !== lastFailure;
-        if (isNews) this.#log.warn('cannot take or renew the Lease', { error: (lastFailure = messageOf(error)) });
+        if (isNews) {
+          lastFailure = messageOf(error);
+          this.#log.warn('cannot take or renew the Lease', { error: lastFailure });
+        }
       }
       await pause(RETRY_PERIOD, signal);
     }

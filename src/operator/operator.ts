@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { collectionPath } from '../api/crd.js';
 import { POLICY_RESOURCE } from '../api/policy.js';
-import { gather, survey, trackedIn, type Access, type Gathered } from '../audit/gather.js';
+import { gather, survey, trackedIn, type ClusterAccess, type Gathered } from '../audit/gather.js';
 import { needsOf } from '../audit/needs.js';
 import { messageOf } from '../errors.js';
 import { hasStatus } from '../kube/api-error.js';
 import { watch } from '../kube/watch.js';
-import { CallWatcher } from '../sources/calls/call-watcher.js';
+import { CallWatcher, type CallWatcherOptions } from '../sources/calls/call-watcher.js';
 import { MINUTE } from '../text/duration.js';
 import { VERSION } from '../version.js';
 import { serveEndpoints, type Address } from './endpoints.js';
@@ -19,11 +19,9 @@ import { SharedEvidence } from './shared-evidence.js';
 import { StatusWriter } from './status-writer.js';
 import { WorkQueue } from './work-queue.js';
 
-export type { Address };
-
 export interface OperatorOptions {
-  readonly access: Omit<Access, 'readCalls'>;
-  readonly callSources: Omit<ConstructorParameters<typeof CallWatcher>[0], 'client' | 'log' | 'onEvents'>;
+  readonly access: Omit<ClusterAccess, 'readCalls'>;
+  readonly callSources: Omit<CallWatcherOptions, 'client' | 'log' | 'onEvents'>;
   readonly listen: Address;
   /** Without one, this replica leads unopposed. */
   readonly leaseNamespace?: string;
@@ -48,7 +46,7 @@ class Operator {
   });
   readonly #evidence = new SharedEvidence((signal) => this.#gather(signal), AUDIT_TIMEOUT);
   readonly #calls: CallWatcher;
-  readonly #access: Access;
+  readonly #access: ClusterAccess;
   readonly #audits: WorkQueue;
   readonly #tracking: WorkQueue;
   #trackedRetirements?: string;

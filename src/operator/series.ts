@@ -35,16 +35,16 @@ export const POLICY_GAUGES = {
   apiaudit_policy_stalled: { labels: ['reason'], help: '1 while the policy is invalid or its target has passed.' },
 } as const satisfies Record<string, { labels: readonly string[]; help: string }>;
 
-export interface Sample {
+export interface GaugeSample {
   readonly labels?: Readonly<Record<string, string>>;
   readonly value: number;
 }
 
-export type Series = Partial<Record<keyof typeof POLICY_GAUGES, readonly Sample[]>>;
+export type Series = Partial<Record<keyof typeof POLICY_GAUGES, readonly GaugeSample[]>>;
 
 const CALLER_SERIES = 100;
 
-export function verdictSeries(targetVersion: string, current: Verdict): Sample[] {
+export function verdictSeries(targetVersion: string, current: Verdict): GaugeSample[] {
   return VERDICTS.map((verdict) => ({
     labels: { target_version: targetVersion, verdict },
     value: Number(verdict === current),
@@ -55,7 +55,7 @@ export function seriesOf(report: Report, settings: Settings, duration: number): 
   const now = Date.parse(report.generatedAt);
   const open = report.findings.filter(({ waiver }) => !waiver);
   const callers = (findings: readonly Finding[]): Finding[] => findings.filter(({ caller }) => caller);
-  const routed = (finding: Finding, value: number): Sample => ({
+  const routed = (finding: Finding, value: number): GaugeSample => ({
     labels: { ...apiLabels(finding), ...routingLabels(finding) },
     value,
   });
@@ -98,14 +98,14 @@ type Combine = (left: number, right: number) => number;
 
 const add: Combine = (left, right) => left + right;
 
-function merged(samples: readonly Sample[], combine: Combine): Sample[] {
+function merged(samples: readonly GaugeSample[], combine: Combine): GaugeSample[] {
   return [...groupBy(samples, ({ labels }) => JSON.stringify(labels)).values()].map((same) => ({
     labels: same[0].labels,
     value: same.map(({ value }) => value).reduce((total, value) => combine(total, value)),
   }));
 }
 
-function capped(samples: readonly Sample[], combine: Combine): Sample[] {
+function capped(samples: readonly GaugeSample[], combine: Combine): GaugeSample[] {
   const ranked = merged(samples, combine).sort((left, right) => right.value - left.value);
   const folded = ranked
     .slice(CALLER_SERIES)

@@ -1,6 +1,5 @@
-import { once } from 'node:events';
 import type { Gathered } from '../audit/gather.js';
-import { pause } from '../kube/backoff.js';
+import { pause, unlessAborted } from '../kube/waiting.js';
 import { formatDuration, MINUTE } from '../text/duration.js';
 
 export interface Snapshot extends Gathered {
@@ -38,8 +37,7 @@ export class SharedEvidence {
   async get(notBefore: number, signal: AbortSignal): Promise<Snapshot> {
     signal.throwIfAborted();
     if (!this.#latest || this.#latest.startedAt <= notBefore) this.#latest = this.#begin();
-    const cancelled = once(signal, 'abort').then(() => Promise.reject(signal.reason as Error));
-    return Promise.race([this.#latest.snapshot, cancelled]);
+    return unlessAborted(this.#latest.snapshot, signal);
   }
 
   discard(): void {

@@ -1,7 +1,7 @@
+import { isProtectedGroup } from '../catalog/catalog.js';
 import { fixFor, kubectl } from './fix-text.js';
 import type { Rule } from './rule.js';
 
-const PROTECTED_GROUP = /(^|\.)(k8s|kubernetes)\.io$/;
 const ACCEPTED_APPROVAL = /^(unapproved|[a-z][a-z0-9+.-]*:\/\/[^/\s]+)/i;
 
 export const crdApprovalMissing: Rule = {
@@ -15,7 +15,7 @@ export const crdApprovalMissing: Rule = {
     for (const { subject, apiVersion, group, approval = '' } of crds) {
       // A v1 file with this mistake is an invalid-manifest.
       if (subject.location && apiVersion.endsWith('/v1')) continue;
-      if (!PROTECTED_GROUP.test(group) || ACCEPTED_APPROVAL.test(approval)) continue;
+      if (!isProtectedGroup(group) || ACCEPTED_APPROVAL.test(approval)) continue;
       yield {
         severity: 'Warning',
         subject,

@@ -1,8 +1,9 @@
 import { apiName } from '../catalog/api-id.js';
 import type { Evidence } from '../evidence/evidence.js';
 import { groupBy } from '../text/group-by.js';
+import { sum } from '../text/sum.js';
 import { mergeCallers } from './calls/callers.js';
-import { countedSince, sameVerb, sum, unexplained, type Counted } from './calls/counters.js';
+import { countedSince, sameVerb, unexplained, type Counted } from './calls/counters.js';
 import { historyOver } from './calls/history.js';
 import { migrationOf } from './calls/migration.js';
 import { namedFinding } from './calls/named.js';

@@ -4,8 +4,14 @@ import { listOf } from '../text/prose.js';
 import { fixText, jsonPatch, kubectl, replaceIfUnchanged, whereToChange } from './fix-text.js';
 import { endsKind } from './removed-kind-object.js';
 import type { Draft, Rule } from './rule.js';
-import { atMostWarning, describeReplacement, describeStanding, standingsFor } from './standing.js';
-import type { Standing, Standings } from './standing.js';
+import {
+  atMostWarning,
+  describeReplacement,
+  describeStanding,
+  standingsFor,
+  type Standing,
+  type Standings,
+} from './standing.js';
 import { ownerOf, WorkloadIndex } from './workload-index.js';
 import { isPlainUpdate, liveEntries, tookOver } from './writers.js';
 

@@ -1,5 +1,5 @@
 import { DEPRECATED_FIELDS } from '../catalog/fields.js';
-import { formatRelease } from '../catalog/release.js';
+import { formatRelease, type Release } from '../catalog/release.js';
 import type { Evidence } from '../evidence/evidence.js';
 import type { FieldUse } from '../evidence/objects.js';
 import { fixFor, fixText } from './fix-text.js';
@@ -25,8 +25,7 @@ export const deprecatedField: Rule = {
     for (const { subject, field } of [...evidence.fieldUses, ...usesOfUntemplatedPods(evidence)]) {
       const entry = DEPRECATED_FIELDS.get(field);
       if (!entry || csiDrivers.includes(entry.csiDriver ?? '')) continue;
-      const upcoming = entry.stops.find((release) => release > today);
-      const stop = entry.stops.includes(target) && target === today ? today : (upcoming ?? entry.stops.at(-1));
+      const stop = relevantStop(entry.stops, today, target);
       const gone = stop !== undefined && stop <= today;
       const breaks = stop !== undefined && (gone ? stop === target : stop <= target);
       const [first = 0] = entry.stops;
@@ -51,6 +50,12 @@ export const deprecatedField: Rule = {
     }
   },
 };
+
+/** The release that the day after an upgrade is checked for, else the next to break the field, else the last that did. */
+function relevantStop(stops: readonly Release[], today: Release, target: Release): Release | undefined {
+  if (target === today && stops.includes(today)) return today;
+  return stops.find((release) => release > today) ?? stops.at(-1);
+}
 
 /** Pods of a workload are judged by its template, which is what the upgrade will recreate them from. */
 function* usesOfUntemplatedPods(evidence: Evidence): Generator<FieldUse> {

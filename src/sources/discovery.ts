@@ -5,7 +5,7 @@ import { isBuiltInGroup } from '../catalog/catalog.js';
 import { formatRelease, parseRelease, type Release } from '../catalog/release.js';
 import { InputError, messageOf } from '../errors.js';
 import type { Cluster, ServedApi } from '../evidence/cluster.js';
-import { listOf as arrayOf } from '../evidence/collect/schema.js';
+import { arrayOf } from '../evidence/collect/schema.js';
 import type { Gap, Reading } from '../evidence/evidence.js';
 import { ApiError, hasStatus } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';

@@ -34,6 +34,10 @@ export function formatDuration(milliseconds: number): string {
   return shown.join('') || '0s';
 }
 
+export function startOfHour(epochMilliseconds: number): number {
+  return epochMilliseconds - (epochMilliseconds % HOUR);
+}
+
 /** An RFC 3339 time to the second, as Kubernetes writes them. */
 export function formatTime(epochMilliseconds: number): string {
   return new Date(epochMilliseconds).toISOString().replace(/\.\d+Z$/, 'Z');

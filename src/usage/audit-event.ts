@@ -10,7 +10,7 @@ export interface AuditEvent {
   readonly stageAt: number;
   readonly verb: string;
   /** Missing for discovery and for other paths that are no resource. */
-  readonly target?: Target;
+  readonly target?: RequestTarget;
   readonly username: string;
   readonly impersonatedUser?: string;
   readonly userAgent: string;
@@ -26,7 +26,7 @@ export interface AuditEvent {
   readonly failedOpen?: readonly string[];
 }
 
-export interface Target extends ApiId {
+export interface RequestTarget extends ApiId {
   /** Empty for a cluster-wide request. */
   readonly namespace: string;
 }
@@ -42,7 +42,7 @@ export function activeUntil({
 
 const RESOURCE_PATH = /^\/(?:api|apis\/([^/?]+))\/([^/?]+)\/(?:watch\/)?(?:namespaces\/([^/?]+)\/)?([^/?]+)/;
 
-export function targetOfPath(path: string): Target | undefined {
+export function targetOfPath(path: string): RequestTarget | undefined {
   const [, group = '', version, namespace = '', resource] = RESOURCE_PATH.exec(path) ?? [];
   if (version === undefined || resource === undefined) return undefined;
   return { group, version, resource, namespace: namespace.slice(0, 256) };

@@ -1,6 +1,6 @@
 import { apiName } from '../catalog/api-id.js';
 import { accessOf, isOwnCall } from '../evidence/calls.js';
-import type { AuditEvent, Target } from './audit-event.js';
+import type { AuditEvent, RequestTarget } from './audit-event.js';
 import type { Insight } from './formats/eks-insight.js';
 import { readRecord } from './formats/read-record.js';
 import { ReplacementCalls } from './replacement-calls.js';
@@ -8,7 +8,7 @@ import type { Tracking } from './tracking.js';
 
 /** An event about an old API, with the offset at which it ends in its input. */
 export interface Call extends AuditEvent {
-  readonly target: Target;
+  readonly target: RequestTarget;
   readonly end: number;
 }
 

@@ -2,7 +2,7 @@ import type { ApiUsage, LogCoverage, StoredCaller } from '../api/usage.js';
 import { apiName, type ApiId } from '../catalog/api-id.js';
 import { parseRelease } from '../catalog/release.js';
 import type { CallFacts, CallRecord, CallScope } from '../evidence/calls.js';
-import { DAY, HOUR, SECOND } from '../text/duration.js';
+import { DAY, SECOND, startOfHour } from '../text/duration.js';
 import { callerKey, hourlyCounts } from './caller.js';
 import type { Insight } from './formats/eks-insight.js';
 import type { Tracking } from './tracking.js';
@@ -69,7 +69,7 @@ function withProofOfMigration({ lastReplacementCall = 0, ...scope }: CallScope, 
 export function factsOfInsight({ refreshedAt, apis }: Insight, tracking: Tracking): LogFacts {
   const calls = apis.flatMap(({ api, clients }) =>
     clients.map(({ userAgent, requests, lastCall }): CallRecord => {
-      const hours = new Map([[lastCall - (lastCall % HOUR), requests]]);
+      const hours = new Map([[startOfHour(lastCall), requests]]);
       const unknown = { pods: [], verbs: [], scopes: [], longestGap: 0, onlyDenied: false };
       return { source, api, userAgent, hours, firstSeen: lastCall, lastSeen: lastCall, ...unknown };
     }),

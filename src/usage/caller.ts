@@ -37,7 +37,10 @@ export function addRequests(caller: StoredCaller, usedVerb: string, time: number
   if (!caller.verbs.includes(verb)) caller.verbs = [...caller.verbs, verb].sort();
   const date = new Date(time).toISOString().slice(0, 10);
   let day = caller.history.findLast((entry) => entry.date === date && entry.verb === verb);
-  if (!day) caller.history.push((day = { date, verb, hours: new Array<number>(24).fill(0) }));
+  if (!day) {
+    day = { date, verb, hours: new Array<number>(24).fill(0) };
+    caller.history.push(day);
+  }
   const hour = Math.floor((time % DAY) / HOUR);
   day.hours[hour] = (day.hours[hour] ?? 0) + requests;
 }
@@ -53,7 +56,9 @@ export function noteScope(caller: StoredCaller, verb: string, namespace: string,
   const access = accessOf(verb);
   const scope = caller.scopes?.find((known) => known.access === access && known.namespace === namespace);
   if (scope) scope.lastCall = Math.max(scope.lastCall, time);
-  else if ((caller.scopes?.push({ access, namespace, lastCall: time }) ?? 0) > MOST_SCOPES) caller.scopes = undefined;
+  else if (caller.scopes && caller.scopes.length < MOST_SCOPES)
+    caller.scopes.push({ access, namespace, lastCall: time });
+  else caller.scopes = undefined;
 }
 
 /** Each hour with requests, as its start, the verb and their number. */

@@ -15,7 +15,10 @@ export interface Sampling {
 /** Records a counter's value. The same sample twice, or an older one, changes nothing. */
 export function advance(counter: StoredCounter, value: number, { serverStartedAt, after, by }: Sampling): void {
   let baseline = counter.baselines.find((known) => known.serverStartedAt === serverStartedAt);
-  if (!baseline) counter.baselines.push((baseline = { serverStartedAt, value: 0 }));
+  if (!baseline) {
+    baseline = { serverStartedAt, value: 0 };
+    counter.baselines.push(baseline);
+  }
   if (value <= baseline.value) return;
   counter.rises = withRise(counter.rises, { after, by, count: value - baseline.value });
   baseline.value = value;

@@ -18,7 +18,10 @@ export function noteFailedOpen(
     for (const name of new Set(failedOpen)) {
       const webhook = known.length < MOST_WEBHOOKS || known.some((entry) => entry.webhook === name) ? name : 'other';
       let entry = known.find((candidate) => candidate.webhook === webhook);
-      if (!entry) known.push((entry = { webhook, rises: [] }));
+      if (!entry) {
+        entry = { webhook, rises: [] };
+        known.push(entry);
+      }
       entry.rises = withRise(entry.rises, { after: receivedAt - 1, by: receivedAt, count: 1 });
     }
   }

@@ -3,7 +3,15 @@ import { isDynamicPattern } from 'tinyglobby';
 import { MINUTE } from '../text/duration.js';
 import { Batch } from './batch.js';
 import { FollowedFile } from './followed-file.js';
-import { findLogFiles, findRotatedFiles, ignoreMissing, isReadError, oldestFirst, type LogFile } from './log-files.js';
+import {
+  findLogFiles,
+  findRotatedFiles,
+  ignoreMissing,
+  isGzipError,
+  isReadError,
+  oldestFirst,
+  type LogFile,
+} from './log-files.js';
 import { Prefilter } from './prefilter.js';
 import { RecordSplitter } from './record-splitter.js';
 import type { UsageRecorder } from './recorder.js';
@@ -11,7 +19,7 @@ import type { Tracking } from './tracking.js';
 
 const CALLS_PER_COMMIT = 5000;
 /** The first events of each batch are all parsed, to show when it starts and whether it holds reads. */
-const PARSED_IN_FULL = 20;
+const EVENTS_PARSED_IN_FULL = 20;
 
 export interface FileProblem {
   readonly path: string;
@@ -78,7 +86,7 @@ export class LogFollower {
     } catch (error) {
       if (!isReadError(error)) throw error;
       // An empty version has the file tried again. A fresh archive that ends early is still being written.
-      if (!error.code.startsWith('Z_')) return { version: '', identity, problem: error.message };
+      if (!isGzipError(error)) return { version: '', identity, problem: error.message };
       if (Date.now() - modifiedAt < MINUTE) return { version: '', identity };
       return { version, identity, problem: `its gzip data is damaged (${error.message})` };
     } finally {
@@ -93,7 +101,7 @@ export class LogFollower {
     let batch = new Batch(tracking);
     const splitter = new RecordSplitter(
       {
-        skip: (text, start) => (batch.events < PARSED_IN_FULL ? start : prefilter.skip(text, start)),
+        skip: (text, start) => (batch.events < EVENTS_PARSED_IN_FULL ? start : prefilter.skip(text, start)),
         record: (text, end) => {
           const event = batch.add(text, end);
           if (event?.target && batch.calls.at(-1)?.end === end) prefilter.admit(event.target, event.username);

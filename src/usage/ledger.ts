@@ -1,6 +1,7 @@
+import { MAX_LOOKBACK } from '../api/settings.js';
 import type { ApiUsage, StoredCaller, Unanswered } from '../api/usage.js';
 import { formatRelease } from '../catalog/release.js';
-import { DAY, HOUR, SECOND } from '../text/duration.js';
+import { HOUR, SECOND } from '../text/duration.js';
 import { Activity } from './activity.js';
 import { activeUntil, type AuditEvent } from './audit-event.js';
 import type { Call } from './batch.js';
@@ -88,7 +89,8 @@ export class Ledger {
   #openWatch(caller: StoredCaller, request: string, { receivedAt, timeoutSeconds }: Stage): void {
     // Past the limit a watch may count again when it ends. A caller's first is always kept, lest it look silent.
     if (this.#watchers.size >= MOST_OPEN_WATCHES && caller.openWatches.length > 0) return;
-    const duration = timeoutSeconds === undefined ? LONGEST_DEFAULT_WATCH : Math.min(timeoutSeconds * SECOND, 35 * DAY);
+    const duration =
+      timeoutSeconds === undefined ? LONGEST_DEFAULT_WATCH : Math.min(timeoutSeconds * SECOND, MAX_LOOKBACK);
     caller.openWatches.push({ request, timeout: receivedAt + duration });
     this.#watchers.set(request, caller);
   }

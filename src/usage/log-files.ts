@@ -62,6 +62,10 @@ export function isReadError(error: unknown): error is Error & { code: string } {
   return error instanceof Error && 'errno' in error && 'code' in error;
 }
 
+export function isGzipError(error: unknown): boolean {
+  return isReadError(error) && error.code.startsWith('Z_');
+}
+
 export function ignoreMissing(error: unknown): undefined {
   const { code } = error as NodeJS.ErrnoException;
   if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;

@@ -1,5 +1,5 @@
 import { coverageOf, type ApiUsage, type StoredCoverage } from '../api/usage.js';
-import { DAY, HOUR, MINUTE } from '../text/duration.js';
+import { DAY, MINUTE, startOfHour } from '../text/duration.js';
 import type { AuditEvent } from './audit-event.js';
 import type { Batch } from './batch.js';
 import { noteFailedOpen } from './failed-open.js';
@@ -80,7 +80,7 @@ function moveCursors(coverage: StoredCoverage, cursors: LogProgress['cursors'], 
   const files = new Map(coverage.files.map((cursor) => [cursor.file, cursor]));
   for (const { file, offset, finished } of cursors.values()) {
     const known = files.get(file);
-    const lastListed = now - (now % HOUR);
+    const lastListed = startOfHour(now);
     files.set(file, { file, offset: Math.max(offset, known?.offset ?? 0), finished, lastListed });
   }
   // Measured against the last listing rather than the clock, which also runs while the operator does not.

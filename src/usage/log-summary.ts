@@ -6,7 +6,7 @@ import { noteFailedOpen } from './failed-open.js';
 import type { Insight } from './formats/eks-insight.js';
 import { ENDING_LENGTH, hasNextPage, shortfallOfQuery } from './formats/unfinished-export.js';
 import { Ledger } from './ledger.js';
-import { isReadError } from './log-files.js';
+import { isGzipError, isReadError } from './log-files.js';
 import { Prefilter } from './prefilter.js';
 import { RecordSplitter } from './record-splitter.js';
 import { RequestWindow } from './seen-requests.js';
@@ -41,7 +41,7 @@ export interface LogSummary {
 }
 
 /** This much is parsed whole, which is enough to tell whether the input is in order. */
-const PARSED_IN_FULL = 256 * 1024;
+const BYTES_PARSED_IN_FULL = 256 * 1024;
 
 /** Reads logs once, from start to end, in bounded memory. */
 export class LogSummariser {
@@ -69,7 +69,7 @@ export class LogSummariser {
     const before = { records: this.#records(), unreadable: this.#batch.unreadable, lost: this.#batch.lost };
     const losses = new Set<string>();
     const splitter = new RecordSplitter({
-      skip: (text, start) => (this.#parsedBytes < PARSED_IN_FULL ? start : this.#prefilter.skip(text, start)),
+      skip: (text, start) => (this.#parsedBytes < BYTES_PARSED_IN_FULL ? start : this.#prefilter.skip(text, start)),
       record: (text, end) => this.#record(input, text, end),
       loss: (reason) => losses.add(reason),
     });
@@ -85,7 +85,7 @@ export class LogSummariser {
       }
     } catch (error) {
       if (!isReadError(error)) throw error;
-      losses.add(error.code.startsWith('Z_') ? `its gzip data is damaged (${error.message})` : error.message);
+      losses.add(isGzipError(error) ? `its gzip data is damaged (${error.message})` : error.message);
     }
     splitter.end();
     this.#batch.glanceAt(this.#prefilter.takeSample());

@@ -7,11 +7,11 @@ import type { AddressInfo } from 'node:net';
 import { InputError, messageOf } from '../errors.js';
 import { MINUTE, SECOND } from '../text/duration.js';
 import { Batch } from './batch.js';
-import { isReadError, unzipped } from './log-files.js';
+import { isGzipError, unzipped } from './log-files.js';
 import { RecordSplitter } from './record-splitter.js';
 import type { Tracking } from './tracking.js';
 
-export const LARGEST_BODY = 32 * 1024 * 1024;
+const LARGEST_BODY = 32 * 1024 * 1024;
 const MOST_DELIVERIES = 128;
 
 export interface ReceiverOptions {
@@ -47,10 +47,7 @@ export class Receiver {
 
   /** Resolves to the port. */
   async listen(): Promise<number> {
-    const { host, port, tlsCertFile, tlsKeyFile } = this.#options;
-    if ((tlsCertFile === undefined) !== (tlsKeyFile === undefined)) {
-      throw new InputError('--receiver-tls-cert and --receiver-tls-key must be given together');
-    }
+    const { host, port, tlsCertFile } = this.#options;
     const limits = { requestTimeout: MINUTE, headersTimeout: 10 * SECOND, keepAliveTimeout: 2 * MINUTE };
     const server = (this.#server = tlsCertFile === undefined ? createServer(limits) : new TlsServer(limits));
     server.on('request', (request: IncomingMessage, response: ServerResponse) => void this.#serve(request, response));
@@ -62,7 +59,7 @@ export class Receiver {
     }
     this.#renewal = setInterval(() => {
       this.#loadSecrets().catch((error: unknown) =>
-        this.#destination.warn("Cannot renew the receiver's secrets", error),
+        this.#destination.warn("cannot renew the receiver's secrets", error),
       );
     }, 10 * SECOND).unref();
     return (server.address() as AddressInfo).port;
@@ -89,7 +86,7 @@ export class Receiver {
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [status, message] = await this.#answer(request).catch((error: unknown): Answer => {
-      this.#destination.warn('Cannot store audit events', error);
+      this.#destination.warn('cannot store audit events', error);
       return [503, 'the events could not be stored; send them again'];
     });
     request.resume();
@@ -144,7 +141,7 @@ export class Receiver {
       }
     } catch (error) {
       // A sender whose connection broke will send it all again.
-      if (!isReadError(error) || !error.code.startsWith('Z_')) return [400, 'the body did not arrive whole'];
+      if (!isGzipError(error)) return [400, 'the body did not arrive whole'];
       refusal = [400, 'the body cannot be read: its gzip data is damaged'];
     }
     splitter.end();

@@ -1,4 +1,4 @@
-export const LARGEST_RECORD = 16 * 1024 * 1024;
+const LARGEST_RECORD = 16 * 1024 * 1024;
 
 export interface RecordSink {
   /** Passes over whole lines that cannot matter, and returns where they end. The text has a character a byte. */

@@ -11,7 +11,7 @@ import { afterBatch, NO_PROGRESS, withCursors, writeProgress, type Cursor, type 
 import { StoredRequests } from './seen-requests.js';
 import type { UsageStore } from './store.js';
 import type { Tracking } from './tracking.js';
-import { isEmpty, tidyCoverage, tidyUsage } from './upkeep.js';
+import { holdsNoCalls, tidyCoverage, tidyUsage } from './upkeep.js';
 import { coverageIn, type Usages } from './usages.js';
 
 /** Each write of ours is an audit event too, so progress alone is saved no more often than this. */
@@ -19,7 +19,7 @@ const PROGRESS_INTERVAL = 30 * SECOND;
 /** Deliveries that arrive within this time share their writes. */
 const GATHERING_TIME = 50;
 const RESPONSE_WAIT = 2 * MINUTE;
-const MOST_UNANSWERED = 100;
+const MOST_STORED_UNANSWERED = 100;
 const MOST_CURSORS = 20;
 
 /** The operator's one writer of ApiUsage objects. Whatever fails can be given to it again, and counts once. */
@@ -101,7 +101,7 @@ export class UsageRecorder {
         await this.#update(name, (usage) => {
           if (usage.unanswered?.length) this.#count(usage, []);
         });
-        if (isEmpty(this.objects.get(name) ?? {})) await this.#store.remove(name);
+        if (holdsNoCalls(this.objects.get(name) ?? {})) await this.#store.remove(name);
       }
     });
   }
@@ -138,7 +138,7 @@ export class UsageRecorder {
     const seen = new StoredRequests(usage.recentRequests);
     const ledger = new Ledger(usage, seen);
     for (const call of calls) ledger.record(call);
-    ledger.stopWaiting((coverageIn(this.objects).auditLog?.until ?? 0) - RESPONSE_WAIT, MOST_UNANSWERED);
+    ledger.stopWaiting((coverageIn(this.objects).auditLog?.until ?? 0) - RESPONSE_WAIT, MOST_STORED_UNANSWERED);
     ledger.close();
     usage.recentRequests = seen.toStored(Date.now());
   }

@@ -2,7 +2,7 @@ import type { StoredCaller } from '../api/usage.js';
 import { apiName, type ApiId } from '../catalog/api-id.js';
 import { accessOf } from '../evidence/calls.js';
 import { HOUR } from '../text/duration.js';
-import { activeUntil, type AuditEvent, type Target } from './audit-event.js';
+import { activeUntil, type AuditEvent, type RequestTarget } from './audit-event.js';
 import { callerKey } from './caller.js';
 
 const MOST_ENTRIES = 200_000;
@@ -16,7 +16,7 @@ export class ReplacementCalls {
     return [...apis].some((api) => this.#apis.has(apiName(api)));
   }
 
-  add(event: AuditEvent, target: Target): void {
+  add(event: AuditEvent, target: RequestTarget): void {
     if (!hasWorked(event)) return;
     const key = keyOf(callerKey(event), target, accessOf(event.verb), target.namespace);
     // Losing one only leaves a caller blocked that might have counted as migrated.

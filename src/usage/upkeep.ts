@@ -1,6 +1,7 @@
 import { MAX_LOOKBACK } from '../api/settings.js';
 import type { ApiUsage, StoredCaller, StoredCounter, StoredCoverage } from '../api/usage.js';
-import { DAY, HOUR, MINUTE } from '../text/duration.js';
+import { DAY, HOUR, MINUTE, startOfHour } from '../text/duration.js';
+import { sum } from '../text/sum.js';
 import { callerKey, foldInto, hourlyCounts, newCaller, OTHER } from './caller.js';
 import { recentRises } from './counters.js';
 import { MOST_CALLERS, MOST_OPEN_WATCHES } from './ledger.js';
@@ -33,7 +34,7 @@ export function tidyCoverage(coverage: StoredCoverage, now: number): void {
     .filter(({ rises }) => rises.length > 0);
 }
 
-export function isEmpty({ callers, counters, unanswered }: ApiUsage): boolean {
+export function holdsNoCalls({ callers, counters, unanswered }: ApiUsage): boolean {
   return !callers?.length && !counters?.length && !unanswered?.length;
 }
 
@@ -89,9 +90,9 @@ function summarise({ callers = [], counters = [] }: ApiUsage, now: number): ApiU
   const counted = counters.flatMap(({ rises }) => rises);
   // Both describe the same requests, and either may have missed some.
   const requestsSince = (start: number): number =>
-    Math.max(...[logged, counted].map((all) => all.reduce((sum, { by, count }) => sum + (by >= start ? count : 0), 0)));
+    Math.max(...[logged, counted].map((all) => sum(all.map(({ by, count }) => (by >= start ? count : 0)))));
   const times = callers.length > 0 ? callers.map(({ lastCall }) => lastCall) : counted.map(({ by }) => by);
-  const thisHour = now - (now % HOUR);
+  const thisHour = startOfHour(now);
   return {
     requestsThisHour: requestsSince(thisHour),
     requestsLast24h: requestsSince(thisHour - 23 * HOUR),

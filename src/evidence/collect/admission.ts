@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { AdmissionRule } from '../objects.js';
 import { reducer, type Reducer } from './reducer.js';
-import { listOf, optional, text, texts } from './schema.js';
+import { arrayOf, optional, text, texts } from './schema.js';
 
-const rules = listOf(z.object({ apiGroups: texts, apiVersions: texts, resources: texts, operations: texts }));
+const rules = arrayOf(z.object({ apiGroups: texts, apiVersions: texts, resources: texts, operations: texts }));
 const webhookSchema = z.object({
   name: text,
   rules,
@@ -14,7 +14,7 @@ const webhookSchema = z.object({
 const matchSchema = optional(z.object({ resourceRules: rules, excludeResourceRules: rules }));
 
 export const reduceWebhooks: Reducer = reducer(
-  z.object({ webhooks: listOf(webhookSchema) }),
+  z.object({ webhooks: arrayOf(webhookSchema) }),
   ({ webhooks }, { subject, facts }) => {
     for (const [index, webhook] of webhooks.entries()) {
       const { name = `number ${index + 1}`, sideEffects, admissionReviewVersions: reviewVersions } = webhook;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { reducer, type Reducer } from './reducer.js';
-import { conditions, flag, listOf, optional, text, texts } from './schema.js';
+import { arrayOf, conditions, flag, optional, text, texts } from './schema.js';
 
 const crdSchema = z.object({
   spec: optional(
@@ -8,7 +8,7 @@ const crdSchema = z.object({
       group: text,
       names: optional(z.object({ plural: text, kind: text })),
       version: text,
-      versions: listOf(z.object({ name: text, served: flag, storage: flag, deprecated: flag })),
+      versions: arrayOf(z.object({ name: text, served: flag, storage: flag, deprecated: flag })),
       preserveUnknownFields: flag,
     }),
   ),

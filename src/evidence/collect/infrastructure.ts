@@ -3,7 +3,7 @@ import { DEPRECATED_FIELDS, FIELD_OF_PROVISIONER } from '../../catalog/fields.js
 import { volumeFieldsOf } from './pod-spec.js';
 import { reducer, type Reducer } from './reducer.js';
 import { controllerOf } from './references.js';
-import { conditions, listOf, opaque, optional, text, textMap, texts } from './schema.js';
+import { arrayOf, conditions, opaque, optional, text, textMap, texts } from './schema.js';
 
 export const reduceNode: Reducer = reducer(
   z.object({
@@ -57,7 +57,7 @@ const budgetSchema = z.object({
       selector: optional(
         z.object({
           matchLabels: textMap,
-          matchExpressions: listOf(z.object({ key: z.string(), operator: z.string(), values: texts })),
+          matchExpressions: arrayOf(z.object({ key: z.string(), operator: z.string(), values: texts })),
         }),
       ),
     }),

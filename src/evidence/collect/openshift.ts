@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseJson } from '../../text/json.js';
 import { reducer, type Reducer } from './reducer.js';
 import { conditions, optional, text } from './schema.js';
 
@@ -17,15 +18,13 @@ export const reduceOlmOperator: Reducer = reducer(
 );
 
 function maxVersionsIn(json: string): string[] | undefined {
-  try {
-    // Quoted first, because as a number 4.10 would become 4.1.
-    const parsed = propertiesSchema.parse(JSON.parse(json.replace(/("value"\s*:\s*)(\d+(?:\.\d+)?)/g, '$1"$2"')));
-    return (Array.isArray(parsed) ? parsed : (parsed.properties ?? []))
-      .filter(({ type }) => type === 'olm.maxOpenShiftVersion')
-      .map(({ value }) => (typeof value === 'string' ? value : ''));
-  } catch {
-    return undefined;
-  }
+  // Quoted first, because as a number 4.10 would become 4.1.
+  const quoted = json.replace(/("value"\s*:\s*)(\d+(?:\.\d+)?)/g, '$1"$2"');
+  const parsed = propertiesSchema.safeParse(parseJson(quoted)).data;
+  if (!parsed) return undefined;
+  return (Array.isArray(parsed) ? parsed : (parsed.properties ?? []))
+    .filter(({ type }) => type === 'olm.maxOpenShiftVersion')
+    .map(({ value }) => (typeof value === 'string' ? value : ''));
 }
 
 export const reduceClusterVersion: Reducer = reducer(

@@ -1,21 +1,21 @@
 import { z } from 'zod';
 import { DEPRECATED_FIELDS } from '../../catalog/fields.js';
 import type { Labels } from '../objects.js';
-import { listOf, opaque, optional, text } from './schema.js';
+import { arrayOf, opaque, optional, text } from './schema.js';
 
 const securityContext = optional(z.object({ seccompProfile: optional(opaque), appArmorProfile: optional(opaque) }));
-const containers = listOf(z.object({ name: text, image: text, securityContext }));
-const nodeTerm = z.object({ matchExpressions: listOf(z.object({ key: z.string() })) });
+const containers = arrayOf(z.object({ name: text, image: text, securityContext }));
+const nodeTerm = z.object({ matchExpressions: arrayOf(z.object({ key: z.string() })) });
 const podTerm = z.object({ topologyKey: text });
 const podAffinity = optional(
   z.object({
-    requiredDuringSchedulingIgnoredDuringExecution: listOf(podTerm),
-    preferredDuringSchedulingIgnoredDuringExecution: listOf(z.object({ podAffinityTerm: optional(podTerm) })),
+    requiredDuringSchedulingIgnoredDuringExecution: arrayOf(podTerm),
+    preferredDuringSchedulingIgnoredDuringExecution: arrayOf(z.object({ podAffinityTerm: optional(podTerm) })),
   }),
 );
 const nodeAffinity = z.object({
-  requiredDuringSchedulingIgnoredDuringExecution: optional(z.object({ nodeSelectorTerms: listOf(nodeTerm) })),
-  preferredDuringSchedulingIgnoredDuringExecution: listOf(z.object({ preference: optional(nodeTerm) })),
+  requiredDuringSchedulingIgnoredDuringExecution: optional(z.object({ nodeSelectorTerms: arrayOf(nodeTerm) })),
+  preferredDuringSchedulingIgnoredDuringExecution: arrayOf(z.object({ preference: optional(nodeTerm) })),
 });
 
 export const podSpecSchema = z.object({
@@ -23,9 +23,9 @@ export const podSpecSchema = z.object({
   containers,
   initContainers: containers,
   securityContext,
-  volumes: listOf(opaque),
+  volumes: arrayOf(opaque),
   nodeSelector: optional(opaque),
-  topologySpreadConstraints: listOf(podTerm),
+  topologySpreadConstraints: arrayOf(podTerm),
   affinity: optional(z.object({ nodeAffinity: optional(nodeAffinity), podAffinity, podAntiAffinity: podAffinity })),
 });
 

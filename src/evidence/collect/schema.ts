@@ -6,7 +6,7 @@ export function optional<Item extends z.ZodType>(item: Item): z.ZodType<z.output
   return item.nullish().transform((value) => value ?? undefined);
 }
 
-export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+export function arrayOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
   return z
     .array(item)
     .nullish()
@@ -14,7 +14,7 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
 }
 
 export const text = optional(z.string());
-export const texts = listOf(z.string());
+export const texts = arrayOf(z.string());
 export const flag = optional(z.boolean());
 export const textMap = z
   .record(z.string(), z.coerce.string())
@@ -24,7 +24,7 @@ export const textMap = z
 /** An object whose keys matter and whose values are not looked into. */
 export const opaque = z.custom<object>((value) => typeof value === 'object' && value !== null, 'expected an object');
 
-export const conditions = listOf(z.object({ type: z.string(), status: z.string(), reason: text, message: text }));
+export const conditions = arrayOf(z.object({ type: z.string(), status: z.string(), reason: text, message: text }));
 
 export const metadataSchema = z.object({
   name: optional(z.coerce.string()),
@@ -33,8 +33,8 @@ export const metadataSchema = z.object({
   creationTimestamp: optional(z.coerce.string()),
   labels: textMap,
   annotations: textMap,
-  ownerReferences: listOf(z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), controller: flag })),
-  managedFields: listOf(
+  ownerReferences: arrayOf(z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), controller: flag })),
+  managedFields: arrayOf(
     z.object({
       manager: text,
       operation: text,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { deprecatedFieldsOf, imagesOf, podSpecSchema } from './pod-spec.js';
 import { reducer, type Intake, type Reducer } from './reducer.js';
 import { controllerOf } from './references.js';
-import { listOf, optional, text, textMap } from './schema.js';
+import { arrayOf, optional, text, textMap } from './schema.js';
 import { specChangedAt } from './writers.js';
 
 const VERSION_LABEL = 'app.kubernetes.io/version';
@@ -42,7 +42,7 @@ function addWorkload(template: z.output<typeof templateSchema> | undefined, inta
   }
 }
 
-const containerStatuses = listOf(
+const containerStatuses = arrayOf(
   z.object({ state: optional(z.object({ waiting: optional(z.object({ reason: text })) })) }),
 );
 const podSchema = z.object({

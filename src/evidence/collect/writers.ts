@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { parseJson } from '../../text/json.js';
 import type { FieldEntry } from '../objects.js';
 import type { Intake } from './reducer.js';
 import type { Metadata } from './schema.js';
@@ -48,10 +49,6 @@ function lastAppliedVersion({ annotations }: Metadata): string | undefined {
   if (manifest === undefined) return undefined;
   // kubectl sorts the keys, so there is rarely any need to parse past the first.
   const head = /^\{"apiVersion":"[^"\\]*"/.exec(manifest)?.[0];
-  try {
-    return lastAppliedSchema.parse(JSON.parse(head === undefined ? manifest : `${head}}`)).apiVersion;
-  } catch {
-    // Anyone may write this annotation. One that kubectl could not read either says nothing about a writer.
-    return undefined;
-  }
+  // Anyone may write this annotation. One that kubectl could not read either says nothing about a writer.
+  return lastAppliedSchema.safeParse(parseJson(head === undefined ? manifest : `${head}}`)).data?.apiVersion;
 }

@@ -1,3 +1,4 @@
+import { isProtectedGroup } from '../../catalog/catalog.js';
 import { textAt } from '../fields.js';
 import type { Place, Problem } from './problem.js';
 import { schemaProblems } from './schema.js';
@@ -93,7 +94,7 @@ function* namingProblems(root: Place, spec: Place): Generator<Problem> {
     yield metadata.problem('name', 'must be spec.names.plural, a dot and spec.group');
   }
   const approval = textAt(metadata.fields, 'annotations', APPROVAL) ?? '';
-  if (/(^|\.)(k8s|kubernetes)\.io$/.test(group) && !/^(unapproved|[a-z][a-z\d+.-]*:\/\/[^/\s])/.test(approval)) {
+  if (isProtectedGroup(group) && !/^(unapproved|[a-z][a-z\d+.-]*:\/\/[^/\s])/.test(approval)) {
     yield metadata.problem(
       'annotations',
       `needs ${APPROVAL}, as the group is one of Kubernetes' own: the URL of the pull request that approved the API, or a reason that starts with "unapproved"`,

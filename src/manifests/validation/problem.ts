@@ -1,3 +1,4 @@
+import { groupBy } from '../../text/group-by.js';
 import { listOf, truncate } from '../../text/prose.js';
 import { didYouMean } from '../../text/suggest.js';
 import { isFields, isList, isSet, type Fields } from '../fields.js';
@@ -58,10 +59,9 @@ export class Place {
 
   /** The entries of a list whose `name` an earlier entry has taken. */
   repeatedNames(key: string): Problem[] {
-    const seen = new Set<unknown>();
-    return this.items(key)
-      .filter(({ fields }) => seen.size === seen.add(fields.name).size)
-      .map((item) => item.problem('name', 'must be unique'));
+    const items = this.items(key);
+    const firsts = new Set([...groupBy(items, ({ fields }) => fields.name).values()].map(([first]) => first));
+    return items.filter((item) => !firsts.has(item)).map((item) => item.problem('name', 'must be unique'));
   }
 }
 

@@ -1,5 +1,5 @@
 import { fieldsAt, isSet, itemsAt, valueAt, type Fields } from '../../manifests/fields.js';
-import { remove, type Conversion, type Draft } from '../conversion.js';
+import { remove, type Conversion, type ConversionDraft } from '../conversion.js';
 
 const BEHAVIOR_ANNOTATION = 'autoscaling.alpha.kubernetes.io/behavior';
 
@@ -28,7 +28,7 @@ export const convertAutoscaler: Conversion = (autoscaler, draft) => {
   }
 };
 
-function convertSource(source: Fields, type: string, draft: Draft): void {
+function convertSource(source: Fields, type: string, draft: ConversionDraft): void {
   const targetType = TARGETS.find(([key]) => isSet(source[key]))?.[2];
   if (targetType === undefined) {
     if (!isSet(valueAt(source, 'target', 'type'))) draft.needs.push(`give the ${type} metric a target value`);

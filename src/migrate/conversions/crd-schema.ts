@@ -1,12 +1,12 @@
 import { fieldsAt, isEmpty, isFields, isList, isSet, itemsAt, type Fields } from '../../manifests/fields.js';
 import { INT_OR_STRING, optionalListKeys, PRESERVE_UNKNOWN } from '../../manifests/validation/schema.js';
-import { ensure, remove, setDefaults, type Draft } from '../conversion.js';
+import { ensure, remove, setDefaults, type ConversionDraft } from '../conversion.js';
 
 /** Keywords that add nothing to what the server itself demands of `metadata`. */
 const RESTATING = new Set(['type', 'description', 'format', 'properties', 'items', 'additionalProperties']);
 
 /** Makes a v1beta1 schema structural, so that it accepts what it accepted and prunes nothing that it kept. */
-export function makeStructural(root: Fields, keepsUnknown: boolean, draft: Draft): void {
+export function makeStructural(root: Fields, keepsUnknown: boolean, draft: ConversionDraft): void {
   setDefaults(root, { type: 'object' });
   // A CRD that pruned already had to have a structural schema.
   if (!keepsUnknown) return;
@@ -56,7 +56,7 @@ function defaultPortProtocol(schema: Fields): void {
 }
 
 // Old generators wrote out the whole of ObjectMeta, which v1 forbids.
-function reduceMetadata(metadata: Fields, draft: Draft): void {
+function reduceMetadata(metadata: Fields, draft: ConversionDraft): void {
   setDefaults(metadata, { type: 'object' });
   const { type, properties, ...keywords } = metadata;
   const { name, generateName, ...others } = isFields(properties) ? properties : {};

@@ -1,5 +1,5 @@
 import { fieldsAt, isEmpty, isSet, itemsAt, textAt, type Fields } from '../../manifests/fields.js';
-import { ensure, remove, setDefaults, type Conversion, type Draft } from '../conversion.js';
+import { ensure, remove, setDefaults, type Conversion, type ConversionDraft } from '../conversion.js';
 import { makeStructural } from './crd-schema.js';
 
 export const convertCrd: Conversion = (crd, draft) => {
@@ -33,7 +33,7 @@ export const convertCrd: Conversion = (crd, draft) => {
   if (conversion) nestWebhook(conversion, draft);
 };
 
-function nestWebhook(conversion: Fields, draft: Draft): void {
+function nestWebhook(conversion: Fields, draft: ConversionDraft): void {
   if (textAt(conversion, 'strategy') !== 'Webhook') return;
   const webhook = ensure(conversion, 'webhook');
   draft.move(conversion, 'webhookClientConfig', webhook, 'clientConfig');

@@ -1,5 +1,5 @@
 import { fieldsAt, itemsAt, type Fields } from '../../manifests/fields.js';
-import { ensure, setDefaults, type Conversion, type Draft } from '../conversion.js';
+import { ensure, setDefaults, type Conversion, type ConversionDraft } from '../conversion.js';
 
 const PORT_NAME = /^[a-z\d-]{1,15}$/;
 
@@ -14,7 +14,7 @@ export const convertIngress: Conversion = (ingress, draft) => {
   }
 };
 
-function convertBackend(backend: Fields | undefined, draft: Draft): void {
+function convertBackend(backend: Fields | undefined, draft: ConversionDraft): void {
   if (!backend || !('serviceName' in backend || 'servicePort' in backend)) return;
   // A port name needs a letter, so digits in quotes can only mean a number.
   if (typeof backend.servicePort === 'string' && /^\d+$/.test(backend.servicePort)) {

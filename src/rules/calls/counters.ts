@@ -3,6 +3,7 @@ import { accessOf, type Coverage, type Traffic } from '../../evidence/calls.js';
 import type { Cluster } from '../../evidence/cluster.js';
 import { MINUTE } from '../../text/duration.js';
 import { groupBy } from '../../text/group-by.js';
+import { sum } from '../../text/sum.js';
 import { requestsSince, type CallerUse } from './callers.js';
 
 // An API server takes this long, at most, from starting to logging its first request.
@@ -80,8 +81,4 @@ export function couldBeControlPlane(api: ApiId, verb: string, cluster: Cluster |
 export function sameVerb(left: string, right: string): boolean {
   const family = (verb: string): string => ({ deletecollection: 'delete', list: 'get' })[verb] ?? verb;
   return family(left) === family(right);
-}
-
-export function sum(amounts: readonly number[]): number {
-  return amounts.reduce((total, amount) => total + amount, 0);
 }

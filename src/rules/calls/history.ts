@@ -1,5 +1,5 @@
 import type { Caller } from '../../api/report.js';
-import { formatTime, HOUR } from '../../text/duration.js';
+import { formatTime, HOUR, startOfHour } from '../../text/duration.js';
 import type { CallerUse } from './callers.js';
 
 const STEPS = 24;
@@ -11,7 +11,7 @@ export function historyOver(
   until: number,
 ): (use: CallerUse) => Caller['history'] {
   const firstCall = uses.reduce((first, { firstSeen }) => Math.min(first, firstSeen), until);
-  const start = Math.floor(Math.max(since, firstCall) / HOUR) * HOUR;
+  const start = startOfHour(Math.max(since, firstCall));
   const hours = Math.max(1, Math.floor((until - start) / HOUR) + 1);
   const stepHours = Math.ceil(hours / STEPS);
   const steps = Math.ceil(hours / stepHours);

@@ -1,8 +1,9 @@
 import type { Cluster } from '../../evidence/cluster.js';
 import { formatTime } from '../../text/duration.js';
+import { sum } from '../../text/sum.js';
 import type { Draft } from '../rule.js';
 import { atMostWarning, describeReplacement, describeStanding, type Standing } from '../standing.js';
-import { couldBeControlPlane, sum, type Counted } from './counters.js';
+import { couldBeControlPlane, type Counted } from './counters.js';
 
 /** One finding for the requests to an API that no source can put a name to. */
 export function unattributedFinding(standing: Standing, counted: readonly Counted[], cluster?: Cluster): Draft {

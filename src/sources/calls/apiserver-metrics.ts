@@ -9,8 +9,8 @@ import { formatTime } from '../../text/duration.js';
 import { advance, type Sampling } from '../../usage/counters.js';
 import { coverageIn, type Usages } from '../../usage/usages.js';
 import type { SourceContext } from '../context.js';
+import { failedReading, readingOf } from '../reading.js';
 import { parseExposition, type Sample } from './exposition.js';
-import { failedReading, readingOf } from './reading.js';
 import {
   announcementsOf,
   isSameProcess,
@@ -88,7 +88,10 @@ async function recordScrape(usages: Usages, scrape: Scrape): Promise<void> {
       if (announcement?.removed !== undefined) usage.api.removedIn = formatRelease(announcement.removed);
       for (const { verb, value } of totals.filter((total) => apiName(total.api) === name)) {
         let counter = usage.counters?.find((other) => other.verb === verb);
-        if (!counter) (usage.counters ??= []).push((counter = { verb, baselines: [], rises: [] }));
+        if (!counter) {
+          counter = { verb, baselines: [], rises: [] };
+          usage.counters = [...(usage.counters ?? []), counter];
+        }
         advance(counter, value, { ...sampling, after });
       }
     });
@@ -99,7 +102,10 @@ async function recordScrape(usages: Usages, scrape: Scrape): Promise<void> {
     const counters = coverageOf(usage).webhookCounters;
     for (const { webhook, failedOpen, value } of webhookTotals(scrape.samples).values()) {
       let counter = counters.find((other) => other.webhook === webhook && other.failedOpen === failedOpen);
-      if (!counter) counters.push((counter = { webhook, failedOpen, baselines: [], rises: [] }));
+      if (!counter) {
+        counter = { webhook, failedOpen, baselines: [], rises: [] };
+        counters.push(counter);
+      }
       advance(counter, value, sampling);
     }
   });

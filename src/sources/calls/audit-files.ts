@@ -5,11 +5,12 @@ import type { TrackedApi } from '../../evidence/calls.js';
 import type { Reading } from '../../evidence/evidence.js';
 import { DAY, formatDuration, formatTime, HOUR } from '../../text/duration.js';
 import { count, listOf } from '../../text/prose.js';
+import { sum } from '../../text/sum.js';
 import { factsOfInsight, factsOfUsages, mergeLogFacts } from '../../usage/call-facts.js';
 import { findLogFiles, oldestFirst, readFileChunks, unzipped, type LogFile } from '../../usage/log-files.js';
 import { LogSummariser, type InputTally, type LogInput, type LogSummary } from '../../usage/log-summary.js';
 import { Tracking } from '../../usage/tracking.js';
-import { readingOf, type Problem } from './reading.js';
+import { readingOf, type SourceProblem } from '../reading.js';
 
 const STDIN = '-';
 
@@ -82,7 +83,7 @@ function noEventError(path: string, tallies: readonly InputTally[]): InputError 
   return new InputError(`${path === STDIN ? 'standard input' : path} holds no audit event: ${cause}`);
 }
 
-function lossOf({ input, losses }: InputTally): Problem[] {
+function lossOf({ input, losses }: InputTally): SourceProblem[] {
   if (losses.length === 0) return [];
   return [
     {
@@ -94,7 +95,7 @@ function lossOf({ input, losses }: InputTally): Problem[] {
 }
 
 /** Pages may be saved as a file each, and then only the last has no token. */
-function missingPages(tallies: readonly InputTally[]): Problem[] {
+function missingPages(tallies: readonly InputTally[]): SourceProblem[] {
   if (!tallies.every(({ hasNextPage }) => hasNextPage)) return [];
   return [
     {
@@ -106,7 +107,10 @@ function missingPages(tallies: readonly InputTally[]): Problem[] {
 }
 
 /** An insight that finds nothing for one release says nothing of the next. */
-function beyondInsights({ coverage, insights }: LogSummary, { tracked, target = 0 }: AuditFileOptions): Problem[] {
+function beyondInsights(
+  { coverage, insights }: LogSummary,
+  { tracked, target = 0 }: AuditFileOptions,
+): SourceProblem[] {
   if (coverage) return [];
   const reach = Math.max(0, ...insights.flatMap(({ apis }) => apis.map(({ removed = 0 }) => removed)));
   if (reach === 0 || !tracked.some(({ removed = 0 }) => removed > reach && removed <= target)) return [];
@@ -119,7 +123,7 @@ function beyondInsights({ coverage, insights }: LogSummary, { tracked, target = 
   ];
 }
 
-function staleness({ coverage, insights }: LogSummary, options: AuditFileOptions): Problem[] {
+function staleness({ coverage, insights }: LogSummary, options: AuditFileOptions): SourceProblem[] {
   const now = Date.now();
   const [until, refreshedAt] = [coverage?.until ?? 0, Math.max(0, ...insights.map((insight) => insight.refreshedAt))];
   const latest = Math.max(until, refreshedAt);
@@ -137,7 +141,7 @@ function staleness({ coverage, insights }: LogSummary, options: AuditFileOptions
 function describe({ events, insights, coverage }: LogSummary, tallies: readonly InputTally[]): string {
   const used = tallies.filter(({ records }) => records > 0);
   const ignored = tallies.filter(({ records, bytes }) => records === 0 && bytes > 0).map(({ input }) => input.name);
-  const unreadable = used.reduce((sum, tally) => sum + tally.unreadable, 0);
+  const unreadable = sum(used.map((tally) => tally.unreadable));
   const read = [events > 0 && count(events, 'event'), insights.length > 0 && count(insights.length, 'EKS insight')];
   return [
     `Read ${listOf(read.filter((part) => part !== false))} from ${used.length > 1 ? count(used.length, 'file') : listOf(used.map(({ input }) => input.name))}.`,

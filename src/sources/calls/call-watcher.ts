@@ -4,6 +4,7 @@ import { InputError, messageOf } from '../../errors.js';
 import type { TrackedApi } from '../../evidence/calls.js';
 import type { Reading } from '../../evidence/evidence.js';
 import type { KubeClient } from '../../kube/client.js';
+import { unlessAborted } from '../../kube/waiting.js';
 import { MINUTE, SECOND } from '../../text/duration.js';
 import type { Batch } from '../../usage/batch.js';
 import { LogFollower, type FileProblem } from '../../usage/follower.js';
@@ -13,10 +14,9 @@ import { UsageStore } from '../../usage/store.js';
 import { Tracking } from '../../usage/tracking.js';
 import { coverageIn, scratchCopy, type Usages } from '../../usage/usages.js';
 import type { SourceContext } from '../context.js';
+import type { SourceProblem } from '../reading.js';
 import { readApiserverMetrics } from './apiserver-metrics.js';
-import { parsePrometheusUrl } from './prometheus-client.js';
 import { readEnabled, type CallSourceOptions } from './read-calls.js';
-import type { Problem } from './reading.js';
 import { readRecordedCalls, storageProblem } from './recorded-calls.js';
 
 const POLL_INTERVAL = 5 * SECOND;
@@ -31,7 +31,7 @@ export interface CallWatcherOptions extends CallSourceOptions {
   onEvents(result: string, count: number): void;
 }
 
-const NO_EVENT_YET: Problem = {
+const NO_EVENT_YET: SourceProblem = {
   key: 'no event yet',
   message: 'No audit event has arrived yet.',
   fix: "Check that the log reaches the operator, and that the audit policy logs the operator's own requests.",
@@ -62,16 +62,15 @@ export class CallWatcher {
   }
 
   async start(): Promise<void> {
-    const { auditLogs, prometheus, receiver, log } = this.#options;
+    const { auditLogs, receiver, log } = this.#options;
     if (auditLogs.includes('-')) throw new InputError('the operator follows files, and cannot read standard input');
-    if (prometheus) parsePrometheusUrl(prometheus.url);
     if (receiver) {
       this.#receiver = new Receiver(receiver, {
         tracking: () => this.#tracking,
         store: (batch) => this.#recorder.receive(batch).then(() => this.#tally(batch, 0)),
         warn: (message, error) => this.#warn(message, error),
       });
-      log.info('Receiving audit events', { host: receiver.host, port: await this.#receiver.listen() });
+      log.info('receiving audit events', { host: receiver.host, port: await this.#receiver.listen() });
     }
     this.#timer = setInterval(() => {
       if (this.#rounds.pending === 0) void this.#rounds.add(() => this.#round(false));
@@ -92,7 +91,7 @@ export class CallWatcher {
   }
 
   async read(context: SourceContext, disabled: ReadonlySet<SourceName>): Promise<Reading[]> {
-    const catchUp = (): Promise<Problem[]> =>
+    const catchUp = (): Promise<SourceProblem[]> =>
       unlessAborted(
         this.#rounds.add(() => this.#round(true)),
         context.signal,
@@ -119,7 +118,7 @@ export class CallWatcher {
   }
 
   /** Reads what is new in the files, and now and then, or for an audit, does the housekeeping too. Never throws. */
-  async #round(forAudit: boolean): Promise<Problem[]> {
+  async #round(forAudit: boolean): Promise<SourceProblem[]> {
     const tracking = this.#tracking;
     if (!tracking || this.#stopping.signal.aborted) return [];
     const isThorough = forAudit || Date.now() - this.#tidiedAt > UPKEEP_INTERVAL;
@@ -135,7 +134,7 @@ export class CallWatcher {
       }
       return problems.map(fileProblem);
     } catch (error) {
-      this.#warn('Cannot store calls in ApiUsage objects', error);
+      this.#warn('cannot store calls in ApiUsage objects', error);
       return [storageProblem(error, 'get, list, create, update and delete')];
     }
   }
@@ -145,12 +144,12 @@ export class CallWatcher {
     try {
       if (this.#leading) return await this.#recorder.exclusively(task);
     } catch (error) {
-      this.#warn('Cannot store counter baselines in ApiUsage objects', error);
+      this.#warn('cannot store counter baselines in ApiUsage objects', error);
     }
     return task(scratchCopy(this.#store.objects));
   }
 
-  #describeLog(context: SourceContext, problems: readonly Problem[]): Reading {
+  #describeLog(context: SourceContext, problems: readonly SourceProblem[]): Reading {
     const { objects, inMemory } = this.#store;
     if (!this.#readsLogs) return readRecordedCalls(objects, context, []);
     const isWaiting = problems.length === 0 && !coverageIn(objects).auditLog;
@@ -171,20 +170,10 @@ export class CallWatcher {
   }
 }
 
-function fileProblem({ path, reason }: FileProblem): Problem {
+function fileProblem({ path, reason }: FileProblem): SourceProblem {
   return {
     key: `read ${path}`,
     message: `Cannot read the audit log ${path}: ${reason}.`,
     fix: "Check --audit-log, and that the operator's user may read the file and list its folder.",
   };
-}
-
-/** Stops waiting, while the work goes on. */
-function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort, { once: true });
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }

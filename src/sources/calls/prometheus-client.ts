@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { InputError } from '../../errors.js';
 import { readText, send } from '../../kube/http.js';
 import { MINUTE, SECOND } from '../../text/duration.js';
+import { parseJson } from '../../text/json.js';
 import { truncate } from '../../text/prose.js';
-import { parseJson } from '../../usage/formats/json.js';
 import { VERSION } from '../../version.js';
 import type { Sample } from './exposition.js';
 
@@ -35,13 +35,6 @@ const answerSchema = z.object({
     .optional(),
 });
 
-export function parsePrometheusUrl(text: string): URL {
-  // The text is not quoted, as it may hold a password.
-  if (!/^https?:\/\//.test(text) || !URL.canParse(text))
-    throw new InputError('--prometheus needs an http or https URL');
-  return new URL(text);
-}
-
 /** The HTTP query API, as Prometheus, Thanos and Mimir serve it. A sample's name is its label `metric`. */
 export class PrometheusClient {
   /** Thanos answers with these when some of its stores are missing. */
@@ -64,7 +57,7 @@ export class PrometheusClient {
 
   async #ask(endpoint: string, parameters: Record<string, string | number>): Promise<TimedSample[]> {
     const { tokenFile, caFile } = this.#options;
-    const url = parsePrometheusUrl(this.#options.url);
+    const url = new URL(this.#options.url);
     url.pathname = `${url.pathname.replace(/\/+$/, '')}/api/v1/${endpoint}`;
     for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, String(value));
     const token = tokenFile === undefined ? undefined : (await readFile(tokenFile, 'utf8')).trim();

@@ -107,8 +107,9 @@ export class RiseCollector<Subject> {
         const count = total.value - (baselines.get(key) ?? 0);
         if (count <= 0) continue;
         baselines.set(key, total.value);
-        const rise = { after, by, count };
-        if (!this.#found.get(key)?.rises.push(rise)) this.#found.set(key, { subject: total, rises: [rise] });
+        const found = this.#found.get(key) ?? { subject: total, rises: [] };
+        found.rises.push({ after, by, count });
+        this.#found.set(key, found);
       }
       after = by;
     }

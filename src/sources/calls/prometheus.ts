@@ -5,10 +5,10 @@ import { formatTime, SECOND } from '../../text/duration.js';
 import { regexLiteral } from '../../text/escape.js';
 import { count, listOf } from '../../text/prose.js';
 import type { SourceContext } from '../context.js';
+import { absentReading, failedReading, readingOf, type SourceProblem } from '../reading.js';
 import type { Sample } from './exposition.js';
 import { named, PrometheusClient, quoted, range, type PrometheusOptions } from './prometheus-client.js';
 import { findProcesses, readSteps, RiseCollector, SERVER_SERIES, targetOf } from './prometheus-history.js';
-import { absentReading, failedReading, readingOf, type Problem } from './reading.js';
 import { announcementsOf, apiOf, METRICS, requestTotals, webhookTotals, withOpenWatches } from './server-metrics.js';
 
 const source = 'prometheus';
@@ -93,12 +93,16 @@ function openWatchQuery(apiMatchers: readonly string[]): string {
   return named(METRICS.longRunning, perServer.join(' or '));
 }
 
-async function blindSpots(client: PrometheusClient, targets: ReadonlySet<string>, now: number): Promise<Problem[]> {
+async function blindSpots(
+  client: PrometheusClient,
+  targets: ReadonlySet<string>,
+  now: number,
+): Promise<SourceProblem[]> {
   const jobs = `max by (job) (${SERVER_SERIES})`;
   const down = await client.at(`max by (job, instance) (up) == 0 and on (job) ${jobs}`, now);
   const unscraped = await client.at('max by (job, instance) (up) == 0', now);
   const instances = [...down, ...unscraped.filter((sample) => targets.has(targetOf(sample)))];
-  const problems: Problem[] = [];
+  const problems: SourceProblem[] = [];
   if (instances.length > 0) {
     problems.push({
       key: 'server not scraped',

@@ -7,11 +7,11 @@ import { mergeLogFacts } from '../../usage/call-facts.js';
 import { UsageStore } from '../../usage/store.js';
 import { scratchCopy } from '../../usage/usages.js';
 import type { SourceContext } from '../context.js';
+import { readingOf, type SourceProblem } from '../reading.js';
 import { readApiserverMetrics } from './apiserver-metrics.js';
 import { readAuditFiles } from './audit-files.js';
-import { parsePrometheusUrl, type PrometheusOptions } from './prometheus-client.js';
+import type { PrometheusOptions } from './prometheus-client.js';
 import { readPrometheus } from './prometheus.js';
-import { readingOf, type Problem } from './reading.js';
 import { readRecordedCalls, SILENT_LOG, storageProblem } from './recorded-calls.js';
 import { readRequestCounts } from './request-counts.js';
 
@@ -24,7 +24,7 @@ export type CallReaders = Record<'apiserverMetrics' | 'auditLog', () => Promise<
 
 interface Recorded {
   readonly objects: ReadonlyMap<string, ApiUsage>;
-  readonly problems: readonly Problem[];
+  readonly problems: readonly SourceProblem[];
 }
 
 /** Reads every source of calls once, with whatever an operator has recorded. It writes nothing. */
@@ -33,7 +33,6 @@ export async function readCalls(
   options: CallSourceOptions,
   disabled: ReadonlySet<SourceName>,
 ): Promise<Reading[]> {
-  if (options.prometheus) parsePrometheusUrl(options.prometheus.url);
   const recorded = await loadRecorded(context);
   return readEnabled(context, options, disabled, {
     apiserverMetrics: () => readApiserverMetrics(context, (task) => task(scratchCopy(recorded.objects))),

@@ -11,7 +11,7 @@ import { LONGEST_SILENCE } from '../../usage/log-progress.js';
 import { StoredRequests } from '../../usage/seen-requests.js';
 import { coverageIn } from '../../usage/usages.js';
 import type { SourceContext } from '../context.js';
-import { absentReading, readingOf, type Problem } from './reading.js';
+import { absentReading, readingOf, type SourceProblem } from '../reading.js';
 
 export const SILENT_LOG = 'log silent';
 
@@ -19,7 +19,7 @@ export const SILENT_LOG = 'log silent';
 export function readRecordedCalls(
   objects: ReadonlyMap<string, ApiUsage>,
   { tracked, lookback }: Pick<SourceContext, 'tracked' | 'lookback'>,
-  problems: readonly Problem[],
+  problems: readonly SourceProblem[],
 ): Reading {
   const now = Date.now();
   const coverage = coverageIn(objects);
@@ -33,7 +33,7 @@ export function readRecordedCalls(
   return absentReading('auditLog', 'No audit log is configured. With one, callers are named.', facts);
 }
 
-export function storageProblem(error: unknown, verbs: string): Problem {
+export function storageProblem(error: unknown, verbs: string): SourceProblem {
   return {
     key: 'apiusages.apiaudit.dev',
     message: `Cannot use the calls recorded in ApiUsage objects: ${messageOf(error)}`,
@@ -60,7 +60,7 @@ function describe({ since, seesReads, unreadableRecords }: LogCoverage): string 
     .join(' ');
 }
 
-function* problemsOf({ until, lastLoss }: LogCoverage, now: number, lookback: number): Generator<Problem> {
+function* problemsOf({ until, lastLoss }: LogCoverage, now: number, lookback: number): Generator<SourceProblem> {
   if (now - until > LONGEST_SILENCE) {
     yield {
       key: SILENT_LOG,

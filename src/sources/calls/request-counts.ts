@@ -1,37 +1,34 @@
 import { z } from 'zod';
-import { apiName, type ApiId } from '../../catalog/api-id.js';
+import { apiName, listPathOf, type ApiId } from '../../catalog/api-id.js';
 import { parseRelease } from '../../catalog/release.js';
 import { InputError, messageOf, validate } from '../../errors.js';
 import { isOwnCall, type Announcement, type CallRecord } from '../../evidence/calls.js';
+import { arrayOf } from '../../evidence/collect/schema.js';
 import type { Reading } from '../../evidence/evidence.js';
 import { hasStatus } from '../../kube/api-error.js';
 import { listPages } from '../../kube/list.js';
-import { DAY, HOUR } from '../../text/duration.js';
+import { DAY, HOUR, startOfHour } from '../../text/duration.js';
 import { count } from '../../text/prose.js';
+import { sum } from '../../text/sum.js';
 import { callerKey, OTHER, type CallerName } from '../../usage/caller.js';
 import type { SourceContext } from '../context.js';
-import { absentReading, readingOf, type Problem } from './reading.js';
+import { absentReading, readingOf, type SourceProblem } from '../reading.js';
 
 const source = 'apiRequestCounts';
 const API: ApiId = { group: 'apiserver.openshift.io', version: 'v1', resource: 'apirequestcounts' };
 // On a large cluster each object is hundreds of kilobytes.
 const PAGE_SIZE = 20;
 
-const listOrNull = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
-  z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
 const requestCount = z.number().default(0);
 
 const userSchema = z.object({
   username: z.string().default(''),
   userAgent: z.string().default(''),
   requestCount,
-  byVerb: listOrNull(z.object({ verb: z.string().default(''), requestCount })),
+  byVerb: arrayOf(z.object({ verb: z.string().default(''), requestCount })),
 });
-const bucketSchema = z.object({ requestCount, byNode: listOrNull(z.object({ byUser: listOrNull(userSchema) })) });
-const bucketsSchema = z.object({ currentHour: bucketSchema.nullish(), last24h: listOrNull(bucketSchema.nullable()) });
+const bucketSchema = z.object({ requestCount, byNode: arrayOf(z.object({ byUser: arrayOf(userSchema) })) });
+const bucketsSchema = z.object({ currentHour: bucketSchema.nullish(), last24h: arrayOf(bucketSchema.nullable()) });
 const objectSchema = z.object({
   metadata: z.object({ name: z.string(), creationTimestamp: z.string() }),
   status: z.looseObject({ removedInRelease: z.string().optional() }).optional(),
@@ -44,11 +41,12 @@ export async function readRequestCounts({ client, cluster, tracked, signal }: So
   if (!cluster.served.has(apiName(API))) return absentReading(source, 'Only OpenShift has APIRequestCounts.');
   const now = Date.now();
   const names = new Set(tracked.map(apiName));
-  const [calls, announcements]: [CallRecord[], Announcement[]] = [[], []];
-  let [objects, oldest] = [0, now];
+  const calls: CallRecord[] = [];
+  const announcements: Announcement[] = [];
+  let objects = 0;
+  let oldest = now;
   try {
-    const path = `/apis/${API.group}/${API.version}/${API.resource}`;
-    for await (const { items } of listPages(client, { path, signal }, PAGE_SIZE)) {
+    for await (const { items } of listPages(client, { path: listPathOf(API), signal }, PAGE_SIZE)) {
       for (const item of items) {
         const { metadata, status = {} } = validate(objectSchema, item, 'an APIRequestCount');
         objects++;
@@ -75,7 +73,7 @@ export async function readRequestCounts({ client, cluster, tracked, signal }: So
   return readingOf(source, message, { calls, announcements, coverage });
 }
 
-function problemOf(error: unknown): Problem {
+function problemOf(error: unknown): SourceProblem {
   return {
     key: `list ${API.resource}.${API.group}`,
     message: `Cannot read APIRequestCounts: ${messageOf(error)}`,
@@ -109,9 +107,9 @@ function recordsOf(api: ApiId, buckets: ReadonlyMap<number, Bucket>, now: number
     for (const { username, userAgent, requestCount: requests, byVerb } of users) {
       const own = byVerb.filter(({ verb }) => isOwnCall(userAgent, verb));
       const verbs = byVerb.filter((entry) => !own.includes(entry)).map(({ verb }) => verb);
-      add({ username, userAgent }, verbs, hour, requests - sum(own));
+      add({ username, userAgent }, verbs, hour, requests - totalOf(own));
     }
-    add({ username: OTHER, userAgent: OTHER }, [], hour, bucket.requestCount - sum(users));
+    add({ username: OTHER, userAgent: OTHER }, [], hour, bucket.requestCount - totalOf(users));
   }
   return [...callers.values()].map(({ name, verbs, hours }) => {
     const starts = [...hours.keys()];
@@ -131,10 +129,6 @@ function recordsOf(api: ApiId, buckets: ReadonlyMap<number, Bucket>, now: number
   });
 }
 
-function sum(entries: readonly { requestCount: number }[]): number {
-  return entries.reduce((total, entry) => total + entry.requestCount, 0);
-}
-
-function startOfHour(time: number): number {
-  return time - (time % HOUR);
+function totalOf(entries: readonly { requestCount: number }[]): number {
+  return sum(entries.map((entry) => entry.requestCount));
 }

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import { Collector } from '../../evidence/collect/collector.js';
-import type { Gap, Reading } from '../../evidence/evidence.js';
+import type { Reading } from '../../evidence/evidence.js';
 import { findKind } from '../../catalog/catalog.js';
 import { InputFiles, isForeignJson, MANIFEST_FILE, STDIN_NAME } from '../../manifests/files.js';
 import { count } from '../../text/prose.js';
+import { readingOf } from '../reading.js';
 import { collectBundles } from './bundles.js';
 import { collectGoModule, collectGoSource } from './go.js';
 import { ManifestCollector } from './manifests.js';
@@ -31,7 +32,8 @@ export async function readFiles(paths: readonly string[], exclude?: readonly str
       // Most likely the command before the pipe failed, which must not pass for a clean result.
       files.errors.push(`${STDIN_NAME}: it is empty`);
     } else {
-      read[!isForeignJson(file) && manifests.add(file) ? 'manifests' : 'other']++;
+      const isManifest = !isForeignJson(file) && manifests.add(file);
+      read[isManifest ? 'manifests' : 'other']++;
     }
   }
   const bundleErrors = await collectBundles(manifests.serviceVersions, facts);
@@ -41,10 +43,7 @@ export async function readFiles(paths: readonly string[], exclude?: readonly str
     `${read.go > 0 ? `, and ${count(read.go, 'Go file')}` : ''}. ` +
     `Passed over ${count(read.other + files.unwanted, 'file')} with no manifest. ` +
     'Files cannot show the calls that a program makes at run time.';
-  const state = errors.length > 0 ? 'Failed' : 'Ok';
-  return { reading: { source: 'files', state, message, facts: { ...facts, gaps: errors.map(gapOf) } }, errors };
-}
-
-function gapOf(error: string): Gap {
-  return { source: 'files', key: error, message: error, fix: 'Repair the file, or leave it out with --exclude.' };
+  const fix = 'Repair the file, or leave it out with --exclude.';
+  const problems = errors.map((error) => ({ key: error, message: error, fix }));
+  return { reading: readingOf('files', message, facts, problems), errors };
 }

@@ -2,9 +2,10 @@ import { gunzipSync } from 'node:zlib';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { InputError, validate } from '../../errors.js';
-import { listOf, optional, text } from '../../evidence/collect/schema.js';
+import { arrayOf, optional, text } from '../../evidence/collect/schema.js';
 import type { HelmDocument, HelmRelease } from '../../evidence/objects.js';
 import type { IsSuspect } from '../../evidence/suspects.js';
+import { parseJson } from '../../text/json.js';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b, 0x08]);
@@ -12,8 +13,8 @@ const GZIP_MAGIC = Buffer.from([0x1f, 0x8b, 0x08]);
 const releaseSchema = z.object({
   name: z.string(),
   manifest: text,
-  hooks: listOf(z.object({ name: text, kind: text, manifest: text })),
-  chart: optional(z.object({ files: listOf(z.object({ name: z.string(), data: text })) })),
+  hooks: arrayOf(z.object({ name: text, kind: text, manifest: text })),
+  chart: optional(z.object({ files: arrayOf(z.object({ name: z.string(), data: text })) })),
 });
 const identitySchema = z.object({
   apiVersion: z.string(),
@@ -30,11 +31,9 @@ const TYPE_FIELD = /\b(apiVersion|kind)["']?\s*:\s*["']?([^\s"',}]*)/g;
  * values or Secrets.
  */
 export function decodeRelease(stored: string, isSuspect: IsSuspect): Pick<HelmRelease, 'documents' | 'hookJobs'> {
-  const { manifest, hooks, chart } = validate(
-    releaseSchema,
-    parseJson(unpack(Buffer.from(stored, 'base64'))),
-    'it is not a release',
-  );
+  const release = parseJson(unpack(Buffer.from(stored, 'base64')));
+  if (release === undefined) throw new InputError('its data is not JSON');
+  const { manifest, hooks, chart } = validate(releaseSchema, release, 'it is not a release');
   const crdFiles = (chart?.files ?? []).filter(({ name }) => /^crds\/.*\.(ya?ml|json)$/.test(name));
   return {
     documents: [
@@ -54,14 +53,6 @@ function unpack(bytes: Buffer): string {
     throw new InputError(
       error instanceof RangeError ? 'it unpacks to more than the limit of 64 MiB' : 'its gzip data is corrupt',
     );
-  }
-}
-
-function parseJson(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    throw new InputError('its data is not JSON');
   }
 }
 

@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { resourceName } from '../../catalog/api-id.js';
+import { listPathOf, resourceName } from '../../catalog/api-id.js';
 import { messageOf } from '../../errors.js';
 import { OWN_LIST_MARKER } from '../../evidence/calls.js';
 import { Collector, needsWholeObject } from '../../evidence/collect/collector.js';
@@ -59,10 +59,7 @@ export class ObjectSource {
 
   async #list(list: PlannedList, pageSize?: number): Promise<void> {
     const request = {
-      path:
-        list.group === ''
-          ? `/api/${list.version}/${list.resource}`
-          : `/apis/${list.group}/${list.version}/${list.resource}`,
+      path: listPathOf(list),
       accept: needsWholeObject(list) ? undefined : METADATA_ONLY,
       query: list.marked ? OWN_LIST_MARKER : undefined,
       signal: this.#signal,
@@ -70,7 +67,8 @@ export class ObjectSource {
     try {
       for await (const { items } of listPages(this.#client, request, pageSize)) {
         this.#collector.addFromCluster(items, list);
-        this.#onProgress((this.#objects += items.length));
+        this.#objects += items.length;
+        this.#onProgress(this.#objects);
       }
       this.#resources++;
     } catch (error) {

@@ -1,5 +1,5 @@
+import { parseJson } from '../../text/json.js';
 import type { AuditEvent } from '../audit-event.js';
-import { parseJson } from './json.js';
 import { readNativeEvent } from './native.js';
 
 /** Reads a row of the Log Analytics table AKSAudit or AKSAuditAdmin. */

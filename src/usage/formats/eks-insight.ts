@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ApiId } from '../../catalog/api-id.js';
 import { parseRelease, type Release } from '../../catalog/release.js';
-import { targetOfPath, type Target } from '../audit-event.js';
+import { targetOfPath, type RequestTarget } from '../audit-event.js';
 import { parseTime } from './native.js';
 
 /** What `aws eks describe-insight` says of the last 30 days. */
@@ -25,7 +25,7 @@ const time = z.union([
 ]);
 
 const detailSchema = z.object({
-  usage: z.string().transform(targetOfPath).pipe(z.custom<Target>(Boolean)),
+  usage: z.string().transform(targetOfPath).pipe(z.custom<RequestTarget>(Boolean)),
   stopServingVersion: z.string().default(''),
   clientStats: z
     .array(z.object({ userAgent: z.string(), numberOfRequestsLast30Days: z.number().int(), lastRequestTime: time }))

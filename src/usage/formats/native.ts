@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseRelease } from '../../catalog/release.js';
-import { targetOfPath, type AuditEvent, type Target } from '../audit-event.js';
-import { isObject } from './json.js';
+import { isObject } from '../../text/json.js';
+import { targetOfPath, type AuditEvent, type RequestTarget } from '../audit-event.js';
 
 const optionalText = z.string().nullish();
 
@@ -79,7 +79,7 @@ function clip(text: string | null | undefined): string | undefined {
   return text ? text.slice(0, LONGEST_NAME) : undefined;
 }
 
-function targetOf(reference: z.infer<typeof eventSchema>['objectRef'], uri: string): Target | undefined {
+function targetOf(reference: z.infer<typeof eventSchema>['objectRef'], uri: string): RequestTarget | undefined {
   // The path comes first: for a subresource such as `scale`, the reference can take its group from the body.
   const target = targetOfPath(uri);
   if (target) return target;

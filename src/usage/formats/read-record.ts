@@ -1,8 +1,8 @@
+import { isObject, parseJson } from '../../text/json.js';
 import type { AuditEvent } from '../audit-event.js';
 import { readAksRow } from './aks.js';
 import { readInsight, type Insight } from './eks-insight.js';
 import { readGkeEntry } from './gke.js';
-import { isObject, parseJson } from './json.js';
 import { readLegacyLine } from './legacy.js';
 import { readNativeEvent } from './native.js';
 
