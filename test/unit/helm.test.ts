@@ -21,6 +21,8 @@ describe('a stored Helm release', () => {
     'the value on the next line': 'apiVersion: # soon\n  batch/v1beta1\nkind: CronJob\nmetadata: {name: old}',
     'escaped JSON': '{"apiVersion":"batch\\/v1beta1","kind":"CronJob","metadata":{"name":"old"}}',
     'a key that stands twice': 'apiVersion: batch/v1beta1\nkind: CronJob\nmetadata: {name: old}\nspec: {}\nspec: {}',
+    'quotes and brackets that go on at the margin, as Helm allows':
+      'apiVersion: batch/v1beta1\nkind: CronJob\nmetadata:\n  name: old\nspec:\n  note: "one\ntwo"\n  args: [\na,\n]',
     'a List': 'apiVersion: v1\nkind: List\nitems:\n- {apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: old}}',
   };
   for (const [title, manifest] of Object.entries(spellings)) {

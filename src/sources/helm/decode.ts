@@ -1,10 +1,10 @@
 import { gunzipSync } from 'node:zlib';
-import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { InputError, validate } from '../../errors.js';
 import { arrayOf, optional, text } from '../../evidence/collect/schema.js';
 import type { HelmDocument, HelmRelease } from '../../evidence/objects.js';
 import type { IsSuspect } from '../../evidence/suspects.js';
+import { YamlStream } from '../../manifests/parse.js';
 import { parseJson } from '../../text/json.js';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
@@ -60,7 +60,7 @@ function documentsIn(stream: string, part: HelmDocument['part'], isSuspect: IsSu
   return stream
     .split(/^\uFEFF?---/m)
     .filter((source) => mayHoldSuspect(source, isSuspect))
-    .flatMap((source) => objectsIn(parseYaml(source, part)))
+    .flatMap((source) => parseYaml(source, part).flatMap(identitiesIn))
     .filter(({ apiVersion, kind }) => isSuspect(apiVersion, kind))
     .map(({ apiVersion, kind, metadata }) => ({
       part,
@@ -83,20 +83,16 @@ function mayHoldSuspect(source: string, isSuspect: IsSuspect): boolean {
   return [...found.apiVersion].some((apiVersion) => [...found.kind].some((kind) => isSuspect(apiVersion, kind)));
 }
 
-function parseYaml(source: string, part: string): unknown {
-  try {
-    // Helm lets a key stand twice, and charts rely on that.
-    const document = parseDocument(source, { uniqueKeys: false, merge: true, logLevel: 'silent', prettyErrors: false });
-    if (document.errors.length === 0) return document.toJS();
-  } catch {
-    // Reported below, as is a syntax error.
-  }
-  throw new InputError(`a document in its ${part} is not valid YAML`);
+function parseYaml(source: string, part: string): unknown[] {
+  const stream = new YamlStream(part, source);
+  const values = [...stream.documents()].map(({ value }) => value);
+  if (stream.errors.length > 0) throw new InputError(`a document in its ${part} is not valid YAML`);
+  return values;
 }
 
-function objectsIn(value: unknown): z.infer<typeof identitySchema>[] {
+function identitiesIn(value: unknown): z.infer<typeof identitySchema>[] {
   const list = listSchema.safeParse(value);
-  if (list.success) return list.data.items.flatMap(objectsIn);
+  if (list.success) return list.data.items.flatMap(identitiesIn);
   const object = identitySchema.safeParse(value);
   return object.success ? [object.data] : [];
 }
