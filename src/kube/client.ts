@@ -8,6 +8,7 @@ import { VERSION } from '../version.js';
 import { ApiError } from './api-error.js';
 import type { Credentials } from './credentials.js';
 import { readText, send, SilenceError } from './http.js';
+import { unlessAborted } from './waiting.js';
 
 export interface ApiRequest {
   readonly path: string;
@@ -71,7 +72,8 @@ export class KubeClient {
     for (const [name, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, value);
     }
-    const options = await this.#credentials.options();
+    // A credential plugin may never answer.
+    const options = await unlessAborted(this.#credentials.options(), request.signal);
     const body = request.body === undefined ? undefined : JSON.stringify(request.body);
     const headers = {
       ...(options.headers as Record<string, string> | undefined),

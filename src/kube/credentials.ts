@@ -23,7 +23,9 @@ export class Credentials {
     if (!this.#current || Date.now() - this.#current.loadedAt > MAX_AGE) {
       const options = this.#load().catch((error: unknown) => {
         this.forget();
-        throw new InputError(`cannot load credentials: ${truncate(messageOf(error).trim(), 300)}`);
+        // The parser's own message quotes the plugin's output, which may be a token.
+        const cause = error instanceof SyntaxError ? 'the credential plugin did not print JSON' : messageOf(error);
+        throw new InputError(`cannot load credentials: ${truncate(cause.trim(), 300)}`);
       });
       this.#current = { options, loadedAt: Date.now() };
     }

@@ -6,7 +6,8 @@ export async function pause(milliseconds: number, signal: AbortSignal): Promise<
 }
 
 /** Stops waiting when the signal fires, while the work goes on. */
-export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
+export function unlessAborted<Result>(work: Promise<Result>, signal?: AbortSignal): Promise<Result> {
+  if (!signal) return work;
   return new Promise((resolve, reject) => {
     const abort = (): void => reject(signal.reason as Error);
     if (signal.aborted) abort();
