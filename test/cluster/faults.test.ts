@@ -5,8 +5,11 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import PQueue from 'p-queue';
 import type { PolicyStatus } from '../../src/api/policy.js';
+import { ApiError } from '../../src/kube/api-error.js';
 import { connect } from '../../src/kube/connect.js';
 import { watch } from '../../src/kube/watch.js';
+import { PolicyStore } from '../../src/operator/policy-store.js';
+import { StatusWriter } from '../../src/operator/status-writer.js';
 import type { ControlPlane } from '../support/control-plane.js';
 import { startFaultProxy, type Exchange, type FaultProxy } from '../support/fault-proxy.js';
 import { crd, role } from '../support/objects.js';
@@ -262,6 +265,22 @@ describe('the operator under faults', () => {
       'apiaudit_verdict{policy="twin",target_version="1.22",verdict="Blocked"} 1',
     );
     await plane.json('DELETE', `${POLICIES}/twin`);
+  });
+
+  it('has the server refuse a status that was meant for an earlier policy of that name', async () => {
+    const policies = new PolicyStore({ changed() {}, removed() {} });
+    await applyPolicy(plane, 'reborn', { suspend: true });
+    policies.update(await plane.json('GET', `${POLICIES}/reborn`));
+    await plane.json('DELETE', `${POLICIES}/reborn`);
+    await applyPolicy(plane, 'reborn', { suspend: true });
+
+    const writer = new StatusWriter((await connect({ kubeconfig })).client, policies, { info() {}, warn() {} });
+    const write = () => writer.write(policies.get('reborn')!, { targetVersion: '1.99' });
+    expect(await write().catch((error) => error)).to.be.instanceOf(ApiError);
+    expect((await statusOf(plane, 'reborn')).targetVersion).to.equal(undefined);
+    policies.update(await plane.json('GET', `${POLICIES}/reborn`));
+    await write();
+    await plane.json('DELETE', `${POLICIES}/reborn`);
   });
 
   it('fits 20,000 findings into the status, counts them all, and leaves the whole list to scan', async () => {
