@@ -16,6 +16,7 @@ export function createLog(): Log {
         printable(JSON.stringify({ time, level, message, ...fields })),
       ),
     ),
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- winston types this class as an interface
     transports: new winston.transports.Console({ stderrLevels: ['info', 'warn'] }),
   });
 }
