@@ -3,8 +3,9 @@ import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
 
 // Each folder of src, with the folders it may import. `errors.ts` and `version.ts` are open to all.
-const foundations = ['text', 'catalog', 'api', 'evidence'];
+const foundations = ['collections', 'text', 'catalog', 'api', 'evidence'];
 const layers = {
+  collections: [],
   text: [],
   catalog: ['text'],
   api: ['text', 'catalog'],
@@ -19,13 +20,20 @@ const layers = {
   output: [...foundations, 'rules'],
   operator: [...foundations, 'kube', 'usage', 'sources', 'audit'],
 };
-const pureLayers = ['catalog', 'evidence', 'rules'];
+const pureLayers = ['collections', 'text', 'catalog', 'api', 'evidence', 'rules'];
 
 function importRule(layer, allowed) {
   const forbidden = [...Object.keys(layers), 'cli'].filter((other) => other !== layer && !allowed.includes(other));
   const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: 'Imports flow one way.' }];
   if (pureLayers.includes(layer)) patterns.push({ regex: '^node:', message: 'This folder does no input or output.' });
-  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+  const dynamicImports = patterns.map(({ regex, message }) => ({
+    selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\x2f')}/]`,
+    message,
+  }));
+  return {
+    files: [`src/${layer}/**`],
+    rules: { 'no-restricted-imports': ['error', { patterns }], 'no-restricted-syntax': ['error', ...dynamicImports] },
+  };
 }
 
 export default defineConfig(

@@ -6,27 +6,35 @@ import { ratio } from './measure.js';
 
 const AUDITS = 500;
 const POLICIES = 20;
+// The operator keeps evidence for a minute.
+const IDLE_TIME = 90_000;
 
 /** The operator's memory over many audits, and what many policies cost the API server beside one. */
 export async function benchOperator(): Promise<void> {
   const plane = await ControlPlane.start({ release: '1.24' });
   try {
     await installCrds(plane);
-    await new BigCluster(plane).growTo({ workloads: 200, releases: 10, pods: 1000, crds: 0 });
+    const cluster = new BigCluster(plane);
+    await cluster.growTo({ workloads: 200, releases: 10, pods: 1000, crds: 0 });
     await applyPolicy(plane, 'policy-0');
     const operator = await startOperator(plane, [`--audit-log=${plane.auditLog}`]);
     const megabytes = async () =>
       Math.round(Number(/^process_resident_memory_bytes (\S+)/m.exec(await operator.metrics())?.[1]) / 1e6);
 
+    const idle = () => sleep(IDLE_TIME).then(megabytes);
+
     await statusOf(plane, 'policy-0');
-    await sleep(10_000);
-    const memory: Record<string, number> = { idle: await megabytes() };
+    const memory: Record<string, number> = { 'idle at first': await idle() };
     for (let audit = 1; audit <= AUDITS; audit++) {
       await auditNow(plane, 'policy-0');
-      if (audit % 100 === 0) memory[`after ${audit}`] = await megabytes();
+      if (audit % 100 === 0) memory[`busy, audit ${audit}`] = await megabytes();
     }
-    console.log('operator: resident MB, idle and after so many audits back to back');
-    console.table([memory]);
+    memory['idle again'] = await idle();
+    await cluster.growTo({ workloads: 10_000, releases: 500, pods: 1000, crds: 0 });
+    await auditNow(plane, 'policy-0');
+    memory['idle, at full size'] = await idle();
+    console.log('operator: resident MB');
+    console.table(memory);
 
     const names = Array.from({ length: POLICIES }, (_, index) => `policy-${index}`);
     for (const [index, name] of names.entries())

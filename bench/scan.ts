@@ -58,7 +58,7 @@ async function scan(plane: ControlPlane, cluster: BigCluster): Promise<Measured>
 }
 
 async function kubent(plane: ControlPlane, cluster: BigCluster): Promise<Measured> {
-  const measured = await measure(1, toolPath('kubent'), ['-k', plane.kubeconfig, '-t', '1.25', '-o', 'json']);
+  const measured = await measure(3, toolPath('kubent'), ['-k', plane.kubeconfig, '-t', '1.25', '-o', 'json']);
   const found: { Namespace: string; Name: string }[] = JSON.parse(measured.stdout);
   expectPlanted(
     'kubent',

@@ -5,7 +5,7 @@ import { GROUP } from '../src/api/crd.js';
 import { POLICY_RESOURCE, policySpecSchema } from '../src/api/policy.js';
 import { USAGE_RESOURCE } from '../src/api/usage.js';
 import { CATALOG } from '../src/catalog/catalog.js';
-import { groupBy } from '../src/text/group-by.js';
+import { groupBy } from '../src/collections/group-by.js';
 import { dashboard } from './dashboard.js';
 
 const CHART = 'charts/apiaudit';

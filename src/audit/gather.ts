@@ -1,6 +1,4 @@
-import type { RetiredApi } from '../api/policy.js';
 import type { SourceName } from '../api/report.js';
-import type { TrackedApi } from '../evidence/calls.js';
 import type { Cluster } from '../evidence/cluster.js';
 import type { Reading } from '../evidence/evidence.js';
 import type { Crd } from '../evidence/objects.js';
@@ -28,6 +26,7 @@ export interface ClusterAccess {
 /** The first, quick part of an audit: what the cluster serves. It decides what the rest has to read. */
 export interface Survey extends Discovery {
   readonly crds: readonly Crd[];
+  readonly hasAllCrds: boolean;
   readonly objects: ObjectSource;
 }
 
@@ -46,11 +45,7 @@ export async function survey(
   const objects = new ObjectSource(access.client, teamLabels, signal, (read) =>
     access.onProgress?.(`Read ${count(read, 'object')}`),
   );
-  return { ...discovery, objects, crds: await objects.readCrds() };
-}
-
-export function trackedIn({ crds, cluster }: Survey, retiredApis: readonly RetiredApi[]): TrackedApi[] {
-  return trackedApis(crds, retiredApis, cluster);
+  return { ...discovery, objects, ...(await objects.readCrds()) };
 }
 
 /** Reads all the other sources, side by side. */
@@ -62,7 +57,7 @@ export async function gather(
 ): Promise<Gathered> {
   const { cluster, crds, objects } = surveyed;
   const { client, helmNamespaces: namespaces } = access;
-  const tracked = trackedIn(surveyed, needs.retiredApis);
+  const tracked = trackedApis(crds, needs.retiredApis, cluster);
   const context = { client, cluster, tracked, lookback: needs.lookback, signal };
   const disabled = new Set([...access.disabledSources, ...needs.unwanted]);
   const target = Math.max(...needs.targets.map((one) => (one === 'next' ? cluster.release + 1 : one)));

@@ -5,7 +5,7 @@ import type { Cluster } from '../evidence/cluster.js';
 import { mergeReadings, type Reading } from '../evidence/evidence.js';
 import { gapsThatMatter } from '../rules/source-gap.js';
 import { formatTime } from '../text/duration.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { findAll, inReportOrder, isInScope } from './findings.js';
 import { noticesOf, scopeNotices } from './notices.js';
 import { readingsFor, sourceStatusOf } from './source-states.js';

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { collectionPath } from '../api/crd.js';
 import { POLICY_RESOURCE } from '../api/policy.js';
-import { gather, survey, trackedIn, type ClusterAccess, type Gathered } from '../audit/gather.js';
+import { gather, survey, type Survey, type ClusterAccess, type Gathered } from '../audit/gather.js';
 import { needsOf } from '../audit/needs.js';
+import { trackedApis } from '../audit/tracked-apis.js';
 import { messageOf } from '../errors.js';
+import type { Crd } from '../evidence/objects.js';
 import { hasStatus } from '../kube/api-error.js';
 import { watch } from '../kube/watch.js';
 import { CallWatcher, type CallWatcherOptions } from '../sources/calls/call-watcher.js';
@@ -50,6 +52,7 @@ class Operator {
   readonly #audits: WorkQueue;
   readonly #tracking: WorkQueue;
   #trackedRetirements?: string;
+  #crds: readonly Crd[] = [];
   #ready = false;
   #leading = false;
 
@@ -142,6 +145,7 @@ class Operator {
   }
 
   #onChange(name: string): void {
+    this.#evidence.noteChange();
     if (this.#leading) this.#audits.add(name);
     if (this.#trackedRetirements !== undefined) this.#retrackIfNeeded();
   }
@@ -159,18 +163,23 @@ class Operator {
 
   /** Events arrive between audits and on replicas that never audit, so each replica learns for itself what matters. */
   async #track(signal: AbortSignal): Promise<number> {
-    const surveyed = await survey(this.#access, [], signal);
-    this.#calls.track(trackedIn(surveyed, needsOf(this.#policies.validSettings()).retiredApis));
-    this.#ready = true;
+    await this.#survey([], signal);
     return TRACKING_INTERVAL;
+  }
+
+  async #survey(teamLabels: readonly string[], signal: AbortSignal): Promise<Survey> {
+    const surveyed = await survey(this.#access, teamLabels, signal);
+    // Calls that go untracked are lost for good, so a list that failed must not shorten what is tracked.
+    if (surveyed.hasAllCrds) this.#crds = surveyed.crds;
+    this.#calls.track(trackedApis(this.#crds, needsOf(this.#policies.validSettings()).retiredApis, surveyed.cluster));
+    this.#ready = true;
+    return surveyed;
   }
 
   async #gather(signal: AbortSignal): Promise<Gathered> {
     const valid = this.#policies.validSettings();
     // A suspended policy's retired APIs stay tracked, so that its history has no hole when it resumes.
     const needs = { ...needsOf(valid.filter(({ suspend }) => !suspend)), retiredApis: needsOf(valid).retiredApis };
-    const surveyed = await survey(this.#access, needs.teamLabels, signal);
-    this.#calls.track(trackedIn(surveyed, needs.retiredApis));
-    return gather(this.#access, surveyed, needs, signal);
+    return gather(this.#access, await this.#survey(needs.teamLabels, signal), needs, signal);
   }
 }

@@ -2,7 +2,7 @@ import { namespaceOf, VERDICTS, type Finding, type Report, type Verdict } from '
 import { expiryOf, type Settings } from '../api/settings.js';
 import { SECOND } from '../text/duration.js';
 import { printable } from '../text/escape.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { truncate } from '../text/prose.js';
 
 const API = ['group', 'version', 'resource', 'removed_in', 'username'] as const;

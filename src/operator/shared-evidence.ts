@@ -1,6 +1,6 @@
 import type { Gathered } from '../audit/gather.js';
 import { pause, unlessAborted } from '../kube/waiting.js';
-import { formatDuration, MINUTE } from '../text/duration.js';
+import { formatDuration, MINUTE, SECOND } from '../text/duration.js';
 
 export interface Snapshot extends Gathered {
   /** On the monotonic clock, like every time here. */
@@ -14,8 +14,9 @@ interface Round {
   readonly snapshot: Promise<Snapshot>;
 }
 
-// Policies are often applied together; this lets them all catch the same round.
+// Policies are often applied together. A round waits for such a burst to end, so that they all catch it.
 const SETTLING_TIME = 250;
+const LONGEST_SETTLING = 3 * SECOND;
 // Long enough for every policy that is due to use it, after which an idle operator holds no evidence.
 const KEPT_FOR = MINUTE;
 
@@ -24,6 +25,7 @@ export class SharedEvidence {
   readonly #gather: (signal: AbortSignal) => Promise<Gathered>;
   readonly #timeout: number;
   readonly #unfinished = new Set<Round>();
+  #changedAt = -Infinity;
   #latest?: Round;
   #expiry?: NodeJS.Timeout;
 
@@ -40,6 +42,10 @@ export class SharedEvidence {
     return unlessAborted(this.#latest.snapshot, signal);
   }
 
+  noteChange(): void {
+    this.#changedAt = performance.now();
+  }
+
   discard(): void {
     clearTimeout(this.#expiry);
     for (const { controller } of this.#unfinished) controller.abort();
@@ -50,7 +56,7 @@ export class SharedEvidence {
     const controller = new AbortController();
     const earlier = [...this.#unfinished].map(({ snapshot }) => snapshot);
     const read = async (): Promise<Snapshot> => {
-      await Promise.allSettled([...earlier, pause(SETTLING_TIME, controller.signal)]);
+      await Promise.allSettled([...earlier, this.#settle(controller.signal)]);
       const tooLong = new Error(`reading the cluster took longer than ${formatDuration(this.#timeout)}`);
       const deadline = setTimeout(() => controller.abort(tooLong), this.#timeout);
       round.startedAt = performance.now();
@@ -71,6 +77,12 @@ export class SharedEvidence {
     const round: Round = { startedAt: Infinity, controller, snapshot: read() };
     this.#unfinished.add(round);
     return round;
+  }
+
+  async #settle(signal: AbortSignal): Promise<void> {
+    const deadline = performance.now() + LONGEST_SETTLING;
+    do await pause(SETTLING_TIME, signal);
+    while (!signal.aborted && performance.now() < Math.min(deadline, this.#changedAt + SETTLING_TIME));
   }
 
   #release(round: Round): void {

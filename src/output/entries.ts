@@ -1,6 +1,6 @@
 import { describeObject, type Caller, type Finding, type Owner, type Report } from '../api/report.js';
 import { apiName } from '../catalog/api-id.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { count } from '../text/prose.js';
 
 // How every format for people words a report. The text is raw: each format escapes it in its own way.

@@ -1,6 +1,6 @@
 import type { Finding, Report, SourceStatus } from '../api/report.js';
 import { printable } from '../text/escape.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { count } from '../text/prose.js';
 import { caveatsOf, describeWatches, watchedFor } from './caveats.js';
 import { describeCalls, describeOwner, describeSubject, describeSummary, describeUpgrade } from './entries.js';

@@ -4,6 +4,7 @@ import type { Finding, Location, Report, Severity } from '../api/report.js';
 import { RULES } from '../rules/index.js';
 import { VERSION } from '../version.js';
 import { describeSubject } from './entries.js';
+import { caveatsOf } from './caveats.js';
 import { renderJson } from './render.js';
 
 const LEVELS: Record<Severity, string> = { Blocker: 'error', Warning: 'warning', Info: 'note' };
@@ -33,7 +34,7 @@ export function renderSarif(report: Report): string {
     tool: { driver },
     invocations: [invocation],
     results: report.findings.filter((finding) => !isGap(finding)).map(resultOf),
-    properties: { verdict: report.verdict, targetVersion: report.targetVersion },
+    properties: { verdict: report.verdict, targetVersion: report.targetVersion, caveats: caveatsOf(report) },
   };
   return renderJson({ $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] });
 }

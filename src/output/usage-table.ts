@@ -1,7 +1,7 @@
 import type { Caller, Finding, Report } from '../api/report.js';
 import { apiName, apiVersionOf } from '../catalog/api-id.js';
 import { printable } from '../text/escape.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { count, truncate } from '../text/prose.js';
 import { coverageLines, verdictLines } from './table.js';
 import { paint, wrap, type Terminal } from './terminal.js';

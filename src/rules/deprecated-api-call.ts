@@ -1,7 +1,7 @@
 import { apiName } from '../catalog/api-id.js';
 import type { Evidence } from '../evidence/evidence.js';
-import { groupBy } from '../text/group-by.js';
-import { sum } from '../text/sum.js';
+import { groupBy } from '../collections/group-by.js';
+import { sum } from '../collections/sum.js';
 import { mergeCallers } from './calls/callers.js';
 import { countedSince, sameVerb, unexplained, type Counted } from './calls/counters.js';
 import { historyOver } from './calls/history.js';

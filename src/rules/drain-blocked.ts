@@ -1,7 +1,7 @@
 import type { DisruptionBudget, PodGroup } from '../evidence/objects.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { listOf } from '../text/prose.js';
-import { sum } from '../text/sum.js';
+import { sum } from '../collections/sum.js';
 import { fixFor, fixText, kubectl } from './fix-text.js';
 import type { Draft, Rule } from './rule.js';
 import { WorkloadIndex } from './workload-index.js';

@@ -6,7 +6,7 @@ import {
   type Release,
 } from '../catalog/release.js';
 import type { Bundle } from '../evidence/files.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { listOf, truncate } from '../text/prose.js';
 import type { Draft, Rule } from './rule.js';
 import { atMostWarning, describeStanding, standingsFor, type Standing, type Standings } from './standing.js';

@@ -1,7 +1,7 @@
 import { formatTime } from '../text/duration.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { count } from '../text/prose.js';
-import { sum } from '../text/sum.js';
+import { sum } from '../collections/sum.js';
 import { fixText } from './fix-text.js';
 import type { Rule } from './rule.js';
 

@@ -3,7 +3,7 @@ import { productOf, type CallRecord } from '../evidence/calls.js';
 import type { Evidence } from '../evidence/evidence.js';
 import type { Controller, LabelSelector, PodGroup, Workload } from '../evidence/objects.js';
 import type { Subject } from '../evidence/subject.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import { selects } from './selectors.js';
 
 type CallerIdentity = Pick<CallRecord, 'username' | 'userAgent' | 'pods'>;

@@ -4,7 +4,7 @@ import { COVERAGE_NAME, coverageOf, type ApiUsage } from '../api/usage.js';
 import { apiName } from '../catalog/api-id.js';
 import { formatRelease } from '../catalog/release.js';
 import { MINUTE, SECOND } from '../text/duration.js';
-import { groupBy } from '../text/group-by.js';
+import { groupBy } from '../collections/group-by.js';
 import type { Batch, Call } from './batch.js';
 import { Ledger } from './ledger.js';
 import { afterBatch, NO_PROGRESS, withCursors, writeProgress, type Cursor, type LogProgress } from './log-progress.js';

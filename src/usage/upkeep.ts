@@ -1,7 +1,7 @@
 import { MAX_LOOKBACK } from '../api/settings.js';
 import type { ApiUsage, StoredCaller, StoredCounter, StoredCoverage } from '../api/usage.js';
 import { DAY, HOUR, MINUTE, startOfHour } from '../text/duration.js';
-import { sum } from '../text/sum.js';
+import { sum } from '../collections/sum.js';
 import { callerKey, foldInto, hourlyCounts, newCaller, OTHER } from './caller.js';
 import { recentRises } from './counters.js';
 import { MOST_CALLERS, MOST_OPEN_WATCHES } from './ledger.js';

@@ -239,6 +239,21 @@ describe('the operator under faults', () => {
     await plane.json('PATCH', definition, { body: { spec: { conversion: { strategy: 'None', webhook: null } } } });
   });
 
+  it('goes on tracking a deprecated CRD version while CRDs cannot be listed', async () => {
+    await plane.apply(crd('example.com', 'Gadget', [{ name: 'v1' }, { name: 'v1beta1', deprecated: true }]));
+    const tracked = async () => {
+      await auditNow(plane, 'main');
+      return JSON.stringify((await plane.json('GET', '/apis/apiaudit.dev/v1/apiusages/coverage')).coverage.tracked);
+    };
+    expect(await tracked()).to.contain('gadgets.v1beta1.example.com');
+    inject(
+      ({ url }) => url.pathname.endsWith('/customresourcedefinitions'),
+      ({ refuse }) => refuse(500),
+    );
+    expect(await tracked()).to.contain('gadgets.v1beta1.example.com');
+    expect((await statusOf(plane, 'main')).verdict).to.equal('Unknown');
+  });
+
   it('picks up a rotated token once the old one is refused', async () => {
     const old = readFileSync(tokenFile, 'utf8').trim();
     await freshToken('second');

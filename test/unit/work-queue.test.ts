@@ -85,6 +85,15 @@ describe('shared evidence', () => {
     expect(rounds).to.equal(2);
   });
 
+  it('waits for a burst of changes to end before it reads', async () => {
+    const evidence = new SharedEvidence(async () => gathered, 60_000);
+    const reading = evidence.get(performance.now(), never);
+    await sleep(50);
+    const lastChange = performance.now();
+    evidence.noteChange();
+    expect((await reading).startedAt).to.be.at.least(lastChange + 250);
+  });
+
   it('is cancelled when reading takes too long, and a failed round is not kept', async () => {
     let stalls = true;
     const evidence = new SharedEvidence(async (signal) => {

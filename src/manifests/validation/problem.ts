@@ -1,4 +1,4 @@
-import { groupBy } from '../../text/group-by.js';
+import { groupBy } from '../../collections/group-by.js';
 import { listOf, truncate } from '../../text/prose.js';
 import { didYouMean } from '../../text/suggest.js';
 import { isFields, isList, isSet, type Fields } from '../fields.js';

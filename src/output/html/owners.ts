@@ -1,5 +1,5 @@
 import { namespaceOf, type Finding } from '../../api/report.js';
-import { groupBy } from '../../text/group-by.js';
+import { groupBy } from '../../collections/group-by.js';
 import { tally, type Tone } from './tones.js';
 
 /** The findings that one party has to act on. */

@@ -2,7 +2,7 @@ import { serviceAccountOf } from '../../api/report.js';
 import { apiName } from '../../catalog/api-id.js';
 import { accessOf, productOf, type CallRecord, type CallScope } from '../../evidence/calls.js';
 import { HOUR } from '../../text/duration.js';
-import { groupBy } from '../../text/group-by.js';
+import { groupBy } from '../../collections/group-by.js';
 
 /** One caller's use of one API, as all sources together know it. */
 export interface CallerUse extends Omit<CallRecord, 'source'> {

@@ -2,8 +2,8 @@ import { apiName, type ApiId } from '../../catalog/api-id.js';
 import { accessOf, type Coverage, type Traffic } from '../../evidence/calls.js';
 import type { Cluster } from '../../evidence/cluster.js';
 import { MINUTE } from '../../text/duration.js';
-import { groupBy } from '../../text/group-by.js';
-import { sum } from '../../text/sum.js';
+import { groupBy } from '../../collections/group-by.js';
+import { sum } from '../../collections/sum.js';
 import { requestsSince, type CallerUse } from './callers.js';
 
 // An API server takes this long, at most, from starting to logging its first request.

@@ -1,6 +1,6 @@
 import type { Cluster } from '../../evidence/cluster.js';
 import { formatTime } from '../../text/duration.js';
-import { sum } from '../../text/sum.js';
+import { sum } from '../../collections/sum.js';
 import type { Draft } from '../rule.js';
 import { atMostWarning, describeReplacement, describeStanding, type Standing } from '../standing.js';
 import { couldBeControlPlane, type Counted } from './counters.js';

@@ -5,7 +5,7 @@ import type { TrackedApi } from '../../evidence/calls.js';
 import type { Reading } from '../../evidence/evidence.js';
 import { DAY, formatDuration, formatTime, HOUR } from '../../text/duration.js';
 import { count, listOf } from '../../text/prose.js';
-import { sum } from '../../text/sum.js';
+import { sum } from '../../collections/sum.js';
 import { factsOfInsight, factsOfUsages, mergeLogFacts } from '../../usage/call-facts.js';
 import { findLogFiles, oldestFirst, readFileChunks, unzipped, type LogFile } from '../../usage/log-files.js';
 import { LogSummariser, type InputTally, type LogInput, type LogSummary } from '../../usage/log-summary.js';

@@ -1,7 +1,7 @@
 import type { Rise } from '../../evidence/calls.js';
 import { InputError } from '../../errors.js';
 import { MINUTE, SECOND } from '../../text/duration.js';
-import { groupBy } from '../../text/group-by.js';
+import { groupBy } from '../../collections/group-by.js';
 import { named, quoted, range, type PrometheusClient, type TimedSample } from './prometheus-client.js';
 import { METRICS, type Total } from './server-metrics.js';
 

@@ -9,7 +9,7 @@ import { hasStatus } from '../../kube/api-error.js';
 import { listPages } from '../../kube/list.js';
 import { DAY, HOUR, startOfHour } from '../../text/duration.js';
 import { count } from '../../text/prose.js';
-import { sum } from '../../text/sum.js';
+import { sum } from '../../collections/sum.js';
 import { callerKey, OTHER, type CallerName } from '../../usage/caller.js';
 import type { SourceContext } from '../context.js';
 import { absentReading, readingOf, type SourceProblem } from '../reading.js';

@@ -6,7 +6,7 @@ import type { Bundle } from '../../evidence/files.js';
 import { fieldsAt, itemsAt, listAt, textAt, type Fields } from '../../manifests/fields.js';
 import { InputFiles } from '../../manifests/files.js';
 import { YamlStream } from '../../manifests/parse.js';
-import { groupBy } from '../../text/group-by.js';
+import { groupBy } from '../../collections/group-by.js';
 import type { ServiceVersion } from './manifests.js';
 
 const RANGE_ANNOTATION = 'com.redhat.openshift.versions';

@@ -1,4 +1,4 @@
-import { groupBy } from '../../text/group-by.js';
+import { groupBy } from '../../collections/group-by.js';
 
 export interface StoredRevision {
   readonly namespace: string;

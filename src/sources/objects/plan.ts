@@ -6,7 +6,7 @@ import type { TrackedApi } from '../../evidence/calls.js';
 import type { Cluster, ServedApi } from '../../evidence/cluster.js';
 import { needsWholeObject, type Listing } from '../../evidence/collect/collector.js';
 import type { Crd } from '../../evidence/objects.js';
-import { groupBy } from '../../text/group-by.js';
+import { groupBy } from '../../collections/group-by.js';
 
 export interface PlannedList extends Listing {
   readonly custom: boolean;

@@ -39,9 +39,10 @@ export class ObjectSource {
     this.#collector = new Collector((apiVersion, kind) => this.#isSuspect(apiVersion, kind), teamLabels);
   }
 
-  async readCrds(): Promise<readonly Crd[]> {
+  async readCrds(): Promise<{ crds: readonly Crd[]; hasAllCrds: boolean }> {
     await this.#list(CRD_LIST, CRD_PAGE_SIZE);
-    return this.#collector.facts.crds;
+    const { crds, gaps } = this.#collector.facts;
+    return { crds, hasAllCrds: gaps.length === 0 };
   }
 
   async readTheRest(input: PlanInput): Promise<Reading> {
