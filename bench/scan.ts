@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Report } from '../src/api/report.js';
 import { toolPath } from '../test/support/binaries.js';
 import { CLI } from '../test/support/cli.js';
 import { ControlPlane } from '../test/support/control-plane.js';
 import { BigCluster, type Size } from './big-cluster.js';
 import { measure, ratio, type Measured } from './measure.js';
+
+const SETTLING_TIME = 120_000;
 
 const STAGES: Record<string, Size> = {
   'a tenth': { workloads: 1000, releases: 50, pods: 0, crds: 0 },
@@ -21,6 +24,8 @@ export async function benchScan(): Promise<void> {
     for (const [stage, size] of Object.entries(STAGES)) {
       console.error(`Growing the cluster: ${stage}`);
       await cluster.growTo(size);
+      // The server spends minutes on its OpenAPI document after so many new CRDs.
+      if (size.crds > 0) await sleep(SETTLING_TIME);
       const ours = await scan(plane, cluster);
       smallest ??= ours;
       // kubent reads no pods, so the last stage would tell nothing new about it.

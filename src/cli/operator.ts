@@ -3,7 +3,7 @@ import { InputError } from '../errors.js';
 import type { Address } from '../operator/endpoints.js';
 import type { ReceiverOptions } from '../usage/receiver.js';
 import { callSourcesOf, clusterAccessOf, withSourceOptions, type SourceFlags } from './cluster-options.js';
-import { keepHeapSmall } from './heap.js';
+import { limitHeapGrowth } from './heap.js';
 
 interface OperatorFlags extends SourceFlags {
   readonly namespace?: string;
@@ -42,7 +42,7 @@ async function run(flags: OperatorFlags): Promise<void> {
   ]);
   const connection = await connect(flags);
   const leaseNamespace = flags.leaderElection ? (flags.namespace ?? connection.namespace ?? 'default') : undefined;
-  keepHeapSmall();
+  limitHeapGrowth(20);
   await runOperator(
     { access: clusterAccessOf(flags, connection), callSources, listen: flags.listen, leaseNamespace },
     stop.signal,

@@ -2,7 +2,7 @@ import { Command } from 'commander';
 import { parseTarget } from '../catalog/release.js';
 import type { Format } from '../output/render.js';
 import { callSourcesOf, clusterAccessOf, repeatable, withSourceOptions, type SourceFlags } from './cluster-options.js';
-import { keepHeapSmall } from './heap.js';
+import { limitHeapGrowth } from './heap.js';
 import { progressOn } from './progress.js';
 import { outputOption, printReport, targetOption } from './report-options.js';
 
@@ -46,7 +46,7 @@ async function run(flags: ScanFlags): Promise<void> {
   const policy = await settingsFrom(flags.policy, connection.client);
   const settings = { ...policy, target: target ?? policy.target, lookback: lookback ?? policy.lookback };
 
-  keepHeapSmall();
+  limitHeapGrowth(100);
   const progress = progressOn(process.stderr);
   const report = await scan(
     {

@@ -34,11 +34,13 @@ const LONGEST_RETRY_AFTER = 30 * SECOND;
 export class KubeClient {
   readonly server: string;
   readonly #credentials: Pick<Credentials, 'options' | 'forget'>;
+  readonly #compresses: boolean;
 
-  constructor(server: string, credentials: Pick<Credentials, 'options' | 'forget'>) {
+  constructor(server: string, credentials: Pick<Credentials, 'options' | 'forget'>, compresses = true) {
     if (!/^https?:\/\//.test(server) || !URL.canParse(server)) throw new InputError(`"${server}" is not a server URL`);
     this.server = server.replace(/\/+$/, '');
     this.#credentials = credentials;
+    this.#compresses = compresses;
   }
 
   async json<Schema extends z.ZodType>(schema: Schema, request: ApiRequest): Promise<z.output<Schema>> {
@@ -78,7 +80,7 @@ export class KubeClient {
     const headers = {
       ...(options.headers as Record<string, string> | undefined),
       accept: request.accept ?? 'application/json',
-      'accept-encoding': request.query?.watch ? 'identity' : 'gzip',
+      'accept-encoding': this.#compresses && !request.query?.watch ? 'gzip' : 'identity',
       'user-agent': `apiaudit/${VERSION}`,
       ...(body !== undefined && { 'content-type': request.contentType ?? 'application/json' }),
     };

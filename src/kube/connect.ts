@@ -1,6 +1,6 @@
 import { KubeClient } from './client.js';
 import { Credentials } from './credentials.js';
-import { loadContext, type KubeconfigChoice } from './kubeconfig.js';
+import { loadContext, type KubeconfigChoice, type KubeContext } from './kubeconfig.js';
 
 export interface Connection {
   readonly client: KubeClient;
@@ -14,8 +14,14 @@ export async function connect(choice: KubeconfigChoice): Promise<Connection> {
   const pinned = context.name === 'in-cluster' ? choice : { ...choice, context: context.name };
   const credentials = new Credentials(() => loadContext(pinned));
   return {
-    client: new KubeClient(context.cluster.server, credentials),
+    client: new KubeClient(context.cluster.server, credentials, isWorthCompressing(context)),
     contextName: context.name,
     namespace: context.namespace,
   };
+}
+
+/** Within a cluster or a machine, compressing costs the API server more than sending does. */
+function isWorthCompressing({ name, cluster }: KubeContext): boolean {
+  const isNear = name === 'in-cluster' || /^https?:\/\/(127\.[\d.]+|\[::1\])(:|\/|$)/.test(cluster.server);
+  return !isNear && cluster['disable-compression'] !== true;
 }

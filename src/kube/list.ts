@@ -4,7 +4,8 @@ import type { ApiRequest, KubeClient } from './client.js';
 
 export const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
-const PAGE_SIZE = 500;
+// Small enough for a parsed page to die young, which costs the garbage collector nothing.
+const PAGE_SIZE = 250;
 
 const pageSchema = z.object({
   metadata: z.object({ continue: z.string().optional(), resourceVersion: z.string().optional() }),

@@ -16,10 +16,16 @@ export function arrayOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<
 export const text = optional(z.string());
 export const texts = arrayOf(z.string());
 export const flag = optional(z.boolean());
+/** Labels and annotations. Every object has them, so they are checked in place rather than copied. */
 export const textMap = z
-  .record(z.string(), z.coerce.string())
-  .nullish()
-  .transform((map) => map ?? {});
+  .custom<Record<string, unknown>>((value) => typeof value === 'object' && !Array.isArray(value), 'expected a map')
+  .optional()
+  .transform((map) => withTextValues(map ?? {}));
+
+function withTextValues(map: Record<string, unknown>): Record<string, string> {
+  if (Object.values(map).every((value) => typeof value === 'string')) return map as Record<string, string>;
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, String(value)]));
+}
 
 /** An object whose keys matter and whose values are not looked into. */
 export const opaque = z.custom<object>((value) => typeof value === 'object' && value !== null, 'expected an object');
