@@ -6,7 +6,8 @@ import { ControlPlane } from '../test/support/control-plane.js';
 import { BigCluster, type Size } from './big-cluster.js';
 import { measure, ratio, type Measured } from './measure.js';
 
-const SETTLING_TIME = 120_000;
+// The server is busy for a while after so many writes, and longer still with its OpenAPI document after new CRDs.
+const SETTLING_TIME = 20_000;
 
 const STAGES: Record<string, Size> = {
   'a tenth': { workloads: 1000, releases: 50, pods: 0, crds: 0 },
@@ -24,8 +25,7 @@ export async function benchScan(): Promise<void> {
     for (const [stage, size] of Object.entries(STAGES)) {
       console.error(`Growing the cluster: ${stage}`);
       await cluster.growTo(size);
-      // The server spends minutes on its OpenAPI document after so many new CRDs.
-      if (size.crds > 0) await sleep(SETTLING_TIME);
+      await sleep(size.crds > 0 ? 5 * SETTLING_TIME : SETTLING_TIME);
       const ours = await scan(plane, cluster);
       smallest ??= ours;
       // kubent reads no pods, so the last stage would tell nothing new about it.

@@ -55,7 +55,9 @@ export interface Listing extends ApiId {
   readonly ending: boolean;
 }
 
-const objectSchema = z.object({ metadata: metadataSchema.nullish().transform((given) => given ?? NO_METADATA) });
+const objectSchema = z.compile(
+  z.object({ metadata: metadataSchema.nullish().transform((given) => given ?? NO_METADATA) }),
+);
 const NO_METADATA = metadataSchema.parse({});
 
 /** Reduces objects, from a cluster or from files, to the few facts that rules need. It throws on a malformed one. */

@@ -46,19 +46,26 @@ export function volumeFieldsOf(volume: object): string[] {
 }
 
 function nodeLabelsOf({ nodeSelector, affinity, topologySpreadConstraints }: PodSpec): (string | undefined)[] {
-  const nodes = affinity?.nodeAffinity;
+  return [
+    ...Object.keys(nodeSelector ?? {}),
+    ...topologySpreadConstraints.map(({ topologyKey }) => topologyKey),
+    ...(affinity ? affinityLabelsOf(affinity) : []),
+  ];
+}
+
+function affinityLabelsOf(affinity: NonNullable<PodSpec['affinity']>): (string | undefined)[] {
+  const nodes = affinity.nodeAffinity;
   const nodeTerms = [
     ...(nodes?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? []),
     ...(nodes?.preferredDuringSchedulingIgnoredDuringExecution.map(({ preference }) => preference) ?? []),
   ];
-  const podTerms = [affinity?.podAffinity, affinity?.podAntiAffinity].flatMap((pods) => [
+  const podTerms = [affinity.podAffinity, affinity.podAntiAffinity].flatMap((pods) => [
     ...(pods?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
     ...(pods?.preferredDuringSchedulingIgnoredDuringExecution.map(({ podAffinityTerm }) => podAffinityTerm) ?? []),
   ]);
   return [
-    ...Object.keys(nodeSelector ?? {}),
     ...nodeTerms.flatMap((term) => term?.matchExpressions.map(({ key }) => key) ?? []),
-    ...[...podTerms, ...topologySpreadConstraints].map((term) => term?.topologyKey),
+    ...podTerms.map((term) => term?.topologyKey),
   ];
 }
 

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { describeObject } from '../../api/report.js';
 import { validate } from '../../errors.js';
 import type { ObjectFacts, PodGroup } from '../objects.js';
@@ -23,5 +23,8 @@ export function reducer<Schema extends z.ZodType>(
   schema: Schema,
   reduce: (object: z.output<Schema>, intake: Intake) => void,
 ): Reducer {
-  return (object, intake) => reduce(validate(schema, object, describeObject(intake.subject)), intake);
+  // Compiling makes validation several times faster, but is wasted on a kind that never turns up.
+  let compiled: Schema | undefined;
+  return (object, intake) =>
+    reduce(validate((compiled ??= z.compile(schema)), object, describeObject(intake.subject)), intake);
 }
