@@ -1,10 +1,11 @@
-# The output is plain JavaScript, so one build serves every platform.
+# The output is JavaScript and WebAssembly, so one build serves every platform.
 FROM --platform=$BUILDPLATFORM node:24-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json LICENSE ./
 COPY scripts/build.js scripts/
+COPY assembly assembly/
 COPY src src/
 RUN npm run build
 RUN npm prune --omit=dev --ignore-scripts

@@ -1,6 +1,8 @@
 // Bundles src into dist, in chunks that each command loads as it needs them. Beside plain `tsc` output, which works
 // too, this takes most of a second off every start and nearly halves an idle operator's memory.
 import { rmSync } from 'node:fs';
+import { stderr } from 'node:process';
+import asc from 'assemblyscript/asc';
 import { build } from 'esbuild';
 
 // These index files would bring in every generated API client, and zod's messages in fifty languages.
@@ -33,3 +35,8 @@ await build({
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
 });
+
+// The scanner allocates only as it starts, so it needs neither a garbage collector nor anything from its host.
+const flags = '-O3 --enable simd --runtime stub --noAssert --use abort= --outFile dist/line-scanner.wasm';
+const { error } = await asc.main(['assembly/line-scanner.ts', ...flags.split(' ')], { stderr });
+if (error) throw error;

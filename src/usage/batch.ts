@@ -72,7 +72,8 @@ export class Batch {
     if (!target || isOwnCall(event.userAgent, event.verb)) return;
     const name = apiName(target);
     if (this.#tracking.apis.has(name) || (event.deprecated && OBJECT_NAME.test(name))) {
-      this.calls.push({ ...event, target, end });
+      // Spreading this many fields costs as much as parsing them.
+      this.calls.push(Object.assign(event, { target, end }));
     }
   }
 }

@@ -101,7 +101,7 @@ export class LogFollower {
     let batch = new Batch(tracking);
     const splitter = new RecordSplitter(
       {
-        skip: (text, start) => (batch.events < EVENTS_PARSED_IN_FULL ? start : prefilter.skip(text, start)),
+        skip: (bytes, start) => (batch.events < EVENTS_PARSED_IN_FULL ? start : prefilter.skip(bytes, start)),
         record: (text, end) => {
           const event = batch.add(text, end);
           if (event?.target && batch.calls.at(-1)?.end === end) prefilter.admit(event.target, event.username);

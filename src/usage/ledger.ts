@@ -16,7 +16,7 @@ const MOST_UNANSWERED = 100_000;
 /** With its default flags, the API server ends a watch that names no timeout within this time. */
 const LONGEST_DEFAULT_WATCH = HOUR;
 
-type Stage = Omit<AuditEvent, 'identity' | 'target'> & { readonly namespace: string };
+type Stage = Omit<AuditEvent, 'identity' | 'target'>;
 
 /** Counts calls into the ApiUsage of one API: each request once, whatever its stages and their order. */
 export class Ledger {
@@ -43,7 +43,7 @@ export class Ledger {
     const request = requestHash(call.identity);
     if (call.stage !== 'received') {
       this.#unanswered.delete(request);
-      this.#count(request, { ...call, namespace });
+      this.#count(request, call, namespace);
     } else if (!this.#seen.has(request) && !this.#watchers.has(request)) {
       // This stage is written before impersonation takes effect, so it may name the wrong caller.
       const { receivedAt, verb, username, userAgent, pod } = call;
@@ -57,7 +57,7 @@ export class Ledger {
     for (const [request, waiting] of this.#unanswered) {
       if (waiting.receivedAt >= receivedBefore && this.#unanswered.size <= most) continue;
       this.#unanswered.delete(request);
-      this.#count(request, { ...waiting, stage: 'started', stageAt: waiting.receivedAt });
+      this.#count(request, { ...waiting, stage: 'started', stageAt: waiting.receivedAt }, waiting.namespace);
     }
   }
 
@@ -71,7 +71,7 @@ export class Ledger {
     return this.#usage;
   }
 
-  #count(request: string, event: Stage): void {
+  #count(request: string, event: Stage, namespace: string): void {
     const watcher = this.#watchers.get(request);
     const caller = watcher ?? this.#callerFor(event);
     const isOpen = event.verb === 'watch' && event.stage === 'started' && (event.code ?? 200) < 400;
@@ -83,7 +83,7 @@ export class Ledger {
       watcher.openWatches = watcher.openWatches.filter((watch) => watch.request !== request);
     }
     this.#seen.add(request);
-    this.#describe(caller, event);
+    this.#describe(caller, event, namespace);
   }
 
   #openWatch(caller: StoredCaller, request: string, { receivedAt, timeoutSeconds }: Stage): void {
@@ -96,7 +96,7 @@ export class Ledger {
   }
 
   /** Everything but the count. Doing this twice for an event changes nothing. */
-  #describe(caller: StoredCaller, event: Stage): void {
+  #describe(caller: StoredCaller, event: Stage, namespace: string): void {
     const until = activeUntil(event);
     const isLatest = until > caller.lastCall || (until === caller.lastCall && event.userAgent > caller.userAgent);
     if (isLatest && caller.userAgent !== OTHER) caller.userAgent = event.userAgent;
@@ -105,7 +105,7 @@ export class Ledger {
     if (event.code === 404) caller.lastNotFound = Math.max(caller.lastNotFound ?? 0, event.receivedAt);
     if (event.code !== 401 && event.code !== 403) caller.onlyDenied = false;
     if (event.pod !== undefined && caller.username !== OTHER) notePod(caller, event.pod, until);
-    noteScope(caller, event.verb, event.namespace, until);
+    noteScope(caller, event.verb, namespace, until);
     this.#activity.get(caller)?.add(event.receivedAt, until);
   }
 

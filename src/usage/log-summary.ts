@@ -42,6 +42,7 @@ export interface LogSummary {
 
 /** This much is parsed whole, which is enough to tell whether the input is in order. */
 const BYTES_PARSED_IN_FULL = 256 * 1024;
+const BYTES_BETWEEN_SAMPLES = 1024 * 1024;
 
 /** Reads logs once, from start to end, in bounded memory. */
 export class LogSummariser {
@@ -69,7 +70,7 @@ export class LogSummariser {
     const before = { records: this.#records(), unreadable: this.#batch.unreadable, lost: this.#batch.lost };
     const losses = new Set<string>();
     const splitter = new RecordSplitter({
-      skip: (text, start) => (this.#parsedBytes < BYTES_PARSED_IN_FULL ? start : this.#prefilter.skip(text, start)),
+      skip: (bytes, start) => (this.#parsedBytes < BYTES_PARSED_IN_FULL ? start : this.#prefilter.skip(bytes, start)),
       record: (text, end) => this.#record(input, text, end),
       loss: (reason) => losses.add(reason),
     });
@@ -81,7 +82,7 @@ export class LogSummariser {
         bytes += chunk.length;
         ending = ending.slice(-ENDING_LENGTH) + chunk.subarray(-ENDING_LENGTH).toString('latin1');
         splitter.push(chunk);
-        this.#batch.glanceAt(this.#prefilter.takeSample());
+        if (bytes % BYTES_BETWEEN_SAMPLES < chunk.length) this.#batch.glanceAt(this.#prefilter.takeSample());
       }
     } catch (error) {
       if (!isReadError(error)) throw error;
@@ -142,7 +143,7 @@ export class LogSummariser {
     for (const [index, input] of this.#inputs.slice(0, inputs).entries()) {
       if (!input.repeatable) continue;
       const splitter = new RecordSplitter({
-        skip: (text, start) => this.#prefilter.skip(text, start),
+        skip: (bytes, start) => this.#prefilter.skip(bytes, start),
         record: (text) => this.#batch.glanceAt(text),
         loss: () => undefined,
       });

@@ -1,8 +1,8 @@
 const LARGEST_RECORD = 16 * 1024 * 1024;
 
 export interface RecordSink {
-  /** Passes over whole lines that cannot matter, and returns where they end. The text has a character a byte. */
-  skip?(text: string, start: number): number;
+  /** Passes over whole lines that cannot matter, and returns where they end. */
+  skip?(bytes: Buffer, start: number): number;
   /** A JSON object or string, or else a line of text. `end` is the offset in the input of the byte after it. */
   record(text: string, end: number): void;
   /** Part of the input is missing, and there is no telling what it held. */
@@ -20,7 +20,8 @@ const ENVELOPE_KEY = /"(?:items|events|logEvents|results|records|entries|resourc
 const NOT_ASCII = /[\x80-\xff]/;
 const CONTINUES_RECORD = /[\s"}\]]/;
 
-const [NEWLINE, QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('\n"\\{}[]');
+const NEWLINE = 0x0a;
+const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\{}[]');
 const STRING = String.raw`"[^"\\\n]*(?:\\[^\n][^"\\\n]*)*"`;
 const objectOf = (member: string): string => String.raw`\{[^"{}\n]*(?:(?:${member})[^"{}\n]*)*\}`;
 const NESTED = objectOf(`${STRING}|${objectOf(`${STRING}|${objectOf(STRING)}`)}`);
@@ -41,6 +42,7 @@ export class RecordSplitter {
   #open = 0;
   #retryAtLength = 0;
   #discardingLine = false;
+  #decodedSinceSkip = 0;
 
   constructor(sink: RecordSink, offset = 0) {
     this.#sink = sink;
@@ -53,14 +55,7 @@ export class RecordSplitter {
   }
 
   push(chunk: Buffer): void {
-    for (let start = 0; start < chunk.length; start += SLICE) {
-      // Latin-1 keeps offsets in bytes and costs only a copy. Records are decoded properly once cut out.
-      // Decoding the leftover again is cheaper than joining two strings, which copies both.
-      const leftover = this.#text.length;
-      if (leftover <= Math.min(start, SLICE)) this.#text = chunk.toString('latin1', start - leftover, start + SLICE);
-      else this.#text += chunk.toString('latin1', start, start + SLICE);
-      if (this.#text.length >= this.#retryAtLength) this.flush();
-    }
+    this.#take(chunk.subarray(this.#finishLine(chunk)));
   }
 
   /** Hands over every whole record, and keeps a half-written one for later. */
@@ -89,6 +84,41 @@ export class RecordSplitter {
     if (this.#text !== '') this.#emit(this.#text, 0, this.#text.length);
   }
 
+  /** Puts together a line that two chunks share, so that it can be skipped like any other. Returns where it ends. */
+  #finishLine(chunk: Buffer): number {
+    const text = this.#text;
+    const isInLine = text !== '' && text.length < SLICE && !text.includes('\n');
+    const end = this.#sink.skip && isInLine ? chunk.indexOf(NEWLINE) + 1 : 0;
+    if (end === 0) return 0;
+    this.#text = '';
+    this.#retryAtLength = 0;
+    this.#take(Buffer.concat([Buffer.from(text, 'latin1'), chunk.subarray(0, end)]));
+    return end;
+  }
+
+  #take(chunk: Buffer): void {
+    for (let at = this.#skip(chunk, 0); at < chunk.length;) at = this.#skip(chunk, this.#decode(chunk, at));
+  }
+
+  #skip(chunk: Buffer, start: number): number {
+    const isBetweenRecords = this.#text === '' && this.#open === 0 && !this.#discardingLine;
+    const end = (isBetweenRecords ? this.#sink.skip?.(chunk, start) : undefined) ?? start;
+    if (end > start) this.#decodedSinceSkip = 0;
+    this.#offset += end - start;
+    return end;
+  }
+
+  /** Takes one line after a skip, and more at a time the longer nothing has been skipped. Returns where it stopped. */
+  #decode(chunk: Buffer, start: number): number {
+    const lineEnd = chunk.indexOf(NEWLINE, start + Math.min(this.#decodedSinceSkip >> 3, SLICE / 2));
+    const end = Math.min(lineEnd < 0 ? chunk.length : lineEnd + 1, start + SLICE);
+    this.#decodedSinceSkip = Math.min(this.#decodedSinceSkip + end - start, 8 * SLICE);
+    // Latin-1 keeps offsets in bytes and costs only a copy. Records are decoded properly once cut out.
+    this.#text += chunk.toString('latin1', start, end);
+    if (this.#text.length >= this.#retryAtLength) this.flush();
+    return end;
+  }
+
   #discardLine(text: string): number {
     const end = text.indexOf('\n');
     this.#discardingLine = end < 0;
@@ -97,10 +127,8 @@ export class RecordSplitter {
 
   #step(text: string, at: number): number {
     switch (text.charCodeAt(at)) {
-      case OPEN_BRACE: {
-        const skipped = this.#sink.skip?.(text, at) ?? at;
-        return skipped > at ? skipped : this.#object(text, at);
-      }
+      case OPEN_BRACE:
+        return this.#object(text, at);
       case OPEN_BRACKET:
         this.#open++;
         return at + 1;

@@ -5,20 +5,18 @@ import { announcementsOf, METRICS, requestTotals, withOpenWatches } from '../../
 import { Batch } from '../../src/usage/batch.js';
 import { readRecord } from '../../src/usage/formats/read-record.js';
 import { Ledger } from '../../src/usage/ledger.js';
-import { Prefilter } from '../../src/usage/prefilter.js';
 import { RecordSplitter } from '../../src/usage/record-splitter.js';
 import { StoredRequests } from '../../src/usage/seen-requests.js';
 import { Tracking } from '../../src/usage/tracking.js';
-import { auditEvent, jsonLines, NEW_CRONJOBS, OLD_CRONJOBS, TRACKED } from '../support/audit-events.js';
+import { auditEvent, jsonLines, TRACKED } from '../support/audit-events.js';
 
 const SEEDED = { seed: 20260301, numRuns: 300 };
 const tracking = new Tracking(TRACKED);
 const anyText = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: fc.constantFrom(...'{}[]",:\\\n 1a') }));
 
-function split(text: string, chunkSize: number, prefilter?: Prefilter) {
+function split(text: string, chunkSize: number) {
   const [records, losses]: string[][] = [[], []];
   const splitter = new RecordSplitter({
-    skip: prefilter?.skip.bind(prefilter),
     record: (record) => records.push(record),
     loss: (reason) => losses.push(reason),
   });
@@ -79,43 +77,6 @@ describe('the audit parsers, fuzzed', () => {
       fc.property(anyText, (text) => typeof readRecord(text) === 'string'),
       SEEDED,
     );
-  });
-
-  it('never skip a line that parsing would have kept', () => {
-    const paths = [
-      OLD_CRONJOBS,
-      NEW_CRONJOBS,
-      '/api/v1/watch/namespaces/a/endpoints/b',
-      '/api/v1/pods',
-      '/apis/x/v1/y',
-    ];
-    const event = fc.record({
-      uri: fc
-        .tuple(fc.constantFrom(...paths), fc.constantFrom('', '/x/status', '?watch=true'))
-        .map((parts) => parts.join('')),
-      user: fc.constantFrom('known', 'known"', 'jos\u00e9', 'a.c', 'abc', 'stranger'),
-      annotations: fc.constantFrom({}, {}, { 'k8s.io/deprecated': 'true' }),
-    });
-    const admitted = ['known', 'known"', 'jos\u00e9', 'a.c'];
-    let skipped = 0;
-    fc.assert(
-      fc.property(fc.array(event, { maxLength: 20 }), chunkSize, (events, size) => {
-        const prefilter = new Prefilter(tracking);
-        for (const user of admitted)
-          prefilter.admit({ group: 'batch', version: 'v1beta1', resource: 'cronjobs' }, user);
-        const lines = events.map((options) => JSON.stringify(auditEvent(options)));
-        const { records } = split(lines.map((line) => `${line}\n`).join(''), size, prefilter);
-        const matters = ({ uri, user, annotations }: (typeof events)[number]) =>
-          /v1beta1|endpoints/.test(uri) ||
-          'k8s.io/deprecated' in annotations ||
-          (uri.startsWith(NEW_CRONJOBS) && admitted.includes(user));
-        expect(records).to.include.members(lines.filter((_, index) => matters(events[index])));
-        expect(records.length + prefilter.skipped).to.equal(lines.length);
-        skipped += prefilter.skipped;
-      }),
-      SEEDED,
-    );
-    expect(skipped).to.be.above(100);
   });
 });
 

@@ -5,29 +5,31 @@ import { targetOfPath, type AuditEvent, type RequestTarget } from '../audit-even
 
 const optionalText = z.string().nullish();
 
-const eventSchema = z.object({
-  auditID: z.string(),
-  stage: optionalText,
-  verb: z.string(),
-  requestURI: optionalText,
-  requestReceivedTimestamp: optionalText,
-  stageTimestamp: optionalText,
-  // The only time that audit.k8s.io/v1beta1 had at first.
-  timestamp: z.unknown().optional(),
-  user: z
-    .object({
-      username: optionalText,
-      extra: z.object({ 'authentication.kubernetes.io/pod-name': z.array(z.string()).nullish() }).nullish(),
-    })
-    .nullish(),
-  impersonatedUser: z.object({ username: optionalText }).nullish(),
-  userAgent: optionalText,
-  objectRef: z
-    .object({ apiGroup: optionalText, apiVersion: optionalText, resource: optionalText, namespace: optionalText })
-    .nullish(),
-  responseStatus: z.object({ code: z.coerce.number().nullish() }).nullish(),
-  annotations: z.custom<Readonly<Record<string, unknown>>>(isObject).nullish(),
-});
+const eventSchema = z.compile(
+  z.object({
+    auditID: z.string(),
+    stage: optionalText,
+    verb: z.string(),
+    requestURI: optionalText,
+    requestReceivedTimestamp: optionalText,
+    stageTimestamp: optionalText,
+    // The only time that audit.k8s.io/v1beta1 had at first.
+    timestamp: z.unknown().optional(),
+    user: z
+      .object({
+        username: optionalText,
+        extra: z.object({ 'authentication.kubernetes.io/pod-name': z.array(z.string()).nullish() }).nullish(),
+      })
+      .nullish(),
+    impersonatedUser: z.object({ username: optionalText }).nullish(),
+    userAgent: optionalText,
+    objectRef: z
+      .object({ apiGroup: optionalText, apiVersion: optionalText, resource: optionalText, namespace: optionalText })
+      .nullish(),
+    responseStatus: z.object({ code: z.coerce.number().nullish() }).nullish(),
+    annotations: z.custom<Readonly<Record<string, unknown>>>(isObject).nullish(),
+  }),
+);
 
 const STAGES = new Map<unknown, AuditEvent['stage']>([
   ['RequestReceived', 'received'],

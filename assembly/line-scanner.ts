@@ -1,0 +1,108 @@
+// Reads just enough of a line of a native audit log to tell whether it is worth parsing.
+import { BLANK, UNCLEAR, withRange } from './fingerprint';
+import { apiOfPath } from './request-path';
+import { Byte, byteAt, placesOf, Text } from './text';
+
+export { withByte } from './fingerprint';
+
+// The API server always writes these fields first, in this order and with no spaces.
+const LEVEL_KEY = new Text('{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"');
+const AUDIT_ID_KEY = new Text('","auditID":"');
+const STAGE_KEY = new Text('","stage":"');
+const URI_KEY = new Text('","requestURI":"');
+const VERB_KEY = new Text('","verb":"');
+const USERNAME_KEY = new Text('","user":{"username":"');
+
+const DEPRECATED = new Text('/deprecated"');
+const FAILED_OPEN = new Text('failed-open.');
+/** After a crash, a line that was cut short runs into the next. */
+const ANOTHER_EVENT = new Text('{"kind":"Event","apiVersion":"audit');
+
+const LONGEST_PREFIX: usize = 512;
+const LONGEST_NAME: usize = 256;
+const ROOM_TO_READ_PAST: usize = 128;
+
+let input = heap.alloc(0);
+let inputEnd = input;
+let uri = input;
+
+/** Returns the address at which to put the input. */
+export function reserve(length: usize): usize {
+  input = heap.realloc(input, length + ROOM_TO_READ_PAST);
+  inputEnd = input + length;
+  // Every search stops at a line break, so none has to look out for the end.
+  store<u8>(inputEnd, Byte.Newline);
+  return input;
+}
+
+/** Returns the offset of the next line, if this one is a whole event with no annotation of interest. */
+export function readLine(offset: usize): i32 {
+  const level = valueOf(LEVEL_KEY, endOfPrefix(input + offset));
+  uri = nextValue(URI_KEY, nextValue(STAGE_KEY, nextValue(AUDIT_ID_KEY, level)));
+  const end = nextMarkOrLineEnd(uri);
+  if (end == inputEnd || byteAt(end) != Byte.Newline) return UNCLEAR;
+  const last = byteAt(end - 1) == Byte.Return ? end - 2 : end - 1;
+  return byteAt(last) == Byte.CloseBrace ? i32(end + 1 - input) : UNCLEAR;
+}
+
+export function apiOfLine(): i32 {
+  return apiOfPath(uri);
+}
+
+export function userOfLine(): i32 {
+  const name = nextValue(USERNAME_KEY, nextValue(VERB_KEY, uri));
+  const end = endOfValue(name);
+  if (end == name || end > name + LONGEST_NAME) return UNCLEAR;
+  for (let at = name; at < end; at++) if (byteAt(at) == Byte.Backslash) return UNCLEAR;
+  return withRange(BLANK, name, end);
+}
+
+/** `oc adm node-logs` starts each line with the name of a node. */
+function endOfPrefix(line: usize): usize {
+  let at = line;
+  if (!isAlphanumeric(byteAt(at))) return at;
+  while (at < line + LONGEST_PREFIX && byteAt(at) != Byte.OpenBrace && byteAt(at) != Byte.Newline) at++;
+  return at;
+}
+
+function isAlphanumeric(byte: Byte): bool {
+  return u32((byte | 0x20) - 0x61) < 26 || u32(byte - 0x30) < 10;
+}
+
+/** The end of the input stands for a value that is missing, and so does any value after it. */
+function valueOf(key: Text, at: usize): usize {
+  return key.isAt(at) ? at + key.length : inputEnd;
+}
+
+function nextValue(key: Text, previousValue: usize): usize {
+  return valueOf(key, endOfValue(previousValue));
+}
+
+function endOfValue(value: usize): usize {
+  let at = value;
+  while (true) {
+    const ends = placesOf(Byte.Quote, at) | placesOf(Byte.Newline, at);
+    if (ends != 0) return at + ctz(ends);
+    at += 16;
+  }
+}
+
+function nextMarkOrLineEnd(start: usize): usize {
+  let at = start;
+  while (true) {
+    for (let places = placesOf(Byte.Newline, at) | possibleMarks(at); places != 0; places &= places - 1) {
+      const place = at + ctz(places);
+      if (byteAt(place) == Byte.Newline) return place;
+      if (DEPRECATED.isAt(place) || FAILED_OPEN.isAt(place) || ANOTHER_EVENT.isAt(place)) return place;
+    }
+    at += 16;
+  }
+}
+
+/** One or two bytes of each mark rule out nearly every place. */
+function possibleMarks(at: usize): u32 {
+  const deprecated = placesOf(Byte.LowerP, at + 3) & placesOf(Byte.LowerC, at + 6);
+  const failedOpen = placesOf(Byte.LowerL, at + 3) & placesOf(Byte.Hyphen, at + 6);
+  const anotherEvent = placesOf(Byte.UpperE, at + 9);
+  return deprecated | failedOpen | anotherEvent;
+}

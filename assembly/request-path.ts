@@ -1,0 +1,46 @@
+import { BLANK, UNCLEAR, withRange } from './fingerprint';
+import { Byte, byteAt, placesOf, Text } from './text';
+
+const CORE_GROUP = new Text('/api/');
+const NAMED_GROUP = new Text('/apis/');
+const WATCH = new Text('watch/');
+const NAMESPACES = new Text('namespaces/');
+
+/** The fingerprint of the `group/version/resource` that `targetOfPath` would find, and blank for any other path. */
+export function apiOfPath(path: usize): i32 {
+  const end = endOfPlainPath(path);
+  if (byteAt(path) != Byte.Slash || (byteAt(end) != Byte.Quote && byteAt(end) != Byte.QuestionMark)) return UNCLEAR;
+  const isNamed = NAMED_GROUP.isAt(path);
+  if (!isNamed && !CORE_GROUP.isAt(path)) return BLANK;
+
+  const apiVersion = nextSegment(path + 1, end);
+  const scope = nextSegment(isNamed ? nextSegment(apiVersion, end) : apiVersion, end);
+  if (scope > end) return BLANK;
+  let resource = WATCH.isAt(scope) ? scope + WATCH.length : scope;
+  if (NAMESPACES.isAt(resource)) {
+    const inNamespace = nextSegment(resource + NAMESPACES.length, end);
+    if (inNamespace < end) resource = inNamespace;
+  }
+  if (resource == end) return UNCLEAR;
+  return withRange(withRange(BLANK, apiVersion, scope), resource, nextSegment(resource, end) - 1);
+}
+
+/** Stops early at an escape or an empty segment. */
+function endOfPlainPath(path: usize): usize {
+  let at = path;
+  while (true) {
+    const ends = placesOf(Byte.QuestionMark, at) | placesOf(Byte.Quote, at) | placesOf(Byte.Newline, at);
+    const oddities = placesOf(Byte.Backslash, at) | (placesOf(Byte.Slash, at) & placesOf(Byte.Slash, at + 1));
+    if ((ends | oddities) != 0) return at + ctz(ends | oddities);
+    at += 16;
+  }
+}
+
+/** One past the end, if there is none. */
+function nextSegment(segment: usize, end: usize): usize {
+  for (let at = segment; at < end; at += 16) {
+    const slashes = placesOf(Byte.Slash, at);
+    if (slashes != 0) return min(at + ctz(slashes), end) + 1;
+  }
+  return end + 1;
+}

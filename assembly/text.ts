@@ -1,0 +1,45 @@
+// Text is compared sixteen bytes at a time, so these read a little past whatever they find.
+
+export enum Byte {
+  Newline = 0x0a,
+  Return = 0x0d,
+  Quote = 0x22,
+  Hyphen = 0x2d,
+  Slash = 0x2f,
+  QuestionMark = 0x3f,
+  UpperE = 0x45,
+  Backslash = 0x5c,
+  LowerC = 0x63,
+  LowerL = 0x6c,
+  LowerP = 0x70,
+  OpenBrace = 0x7b,
+  CloseBrace = 0x7d,
+}
+
+export function byteAt(at: usize): Byte {
+  return load<u8>(at);
+}
+
+/** A bit for each of the next sixteen bytes, set where it is this one. */
+export function placesOf(byte: Byte, at: usize): u32 {
+  return i8x16.bitmask(i8x16.eq(v128.load(at), i8x16.splat(i8(byte))));
+}
+
+/** ASCII text as bytes, since a string is UTF-16 here too. */
+export class Text {
+  readonly length: usize;
+  private readonly start: usize;
+
+  constructor(text: string) {
+    this.length = text.length;
+    this.start = changetype<usize>(String.UTF8.encode(text));
+  }
+
+  isAt(at: usize): bool {
+    for (let done: usize = 0; done < this.length; done += 16) {
+      const different = i8x16.bitmask(i8x16.ne(v128.load(at + done), v128.load(this.start + done)));
+      if (different != 0) return done + ctz(different) >= this.length;
+    }
+    return true;
+  }
+}
