@@ -5,15 +5,29 @@ export interface Measured extends RunResult {
   readonly peakMegabytes: number;
 }
 
-/** Runs a program several times under GNU time, and returns the run that took the median time. */
-export async function measure(runs: number, program: string, args: string[]): Promise<Measured> {
-  const results: Measured[] = [];
-  while (results.length < runs) {
-    const result = await run('time', ['--format=\n%e %M', program, ...args]);
-    const [seconds, kibibytes] = result.stderr.trim().split('\n').at(-1)!.split(' ').map(Number);
-    results.push({ ...result, seconds, peakMegabytes: Math.round((kibibytes * 1024) / 1e6) });
+export type Command = readonly [program: string, ...args: string[]];
+
+/**
+ * Runs each command several times under GNU time, and returns its run that took the median time. They take turns, so
+ * that a slow spell of the machine falls on all of them.
+ */
+export async function measureInTurns(runs: number, commands: readonly Command[]): Promise<Measured[]> {
+  const results = commands.map((): Measured[] => []);
+  for (let turn = 0; turn < runs; turn++) {
+    for (const [index, command] of commands.entries()) results[index].push(await measureOnce(command));
   }
-  return results.sort((left, right) => left.seconds - right.seconds)[Math.floor(runs / 2)];
+  return results.map((all) => all.sort((left, right) => left.seconds - right.seconds)[Math.floor(runs / 2)]);
+}
+
+export async function measure(runs: number, program: string, args: string[]): Promise<Measured> {
+  const [median] = await measureInTurns(runs, [[program, ...args]]);
+  return median;
+}
+
+async function measureOnce(command: Command): Promise<Measured> {
+  const result = await run('time', ['--format=\n%e %M', ...command]);
+  const [seconds, kibibytes] = result.stderr.trim().split('\n').at(-1)!.split(' ').map(Number);
+  return { ...result, seconds, peakMegabytes: Math.round((kibibytes * 1024) / 1e6) };
 }
 
 export function ratio(dividend: number, divisor: number): number {

@@ -5,10 +5,9 @@ import type { Report } from '../src/api/report.js';
 import { apiVersionOf } from '../src/catalog/api-id.js';
 import { busyClusterEvent, jsonLines, TRACKED } from '../test/support/audit-events.js';
 import { CLI } from '../test/support/cli.js';
-import { measure, ratio } from './measure.js';
+import { measureInTurns, ratio } from './measure.js';
 
 const OLD_EVERY = 200;
-const RUNS = 5;
 
 // The same question as ours, of the fields that the API server has already parsed out of the path.
 const JQ_FILTER = `select(.objectRef | $old["\\(.apiGroup // "")/\\(.apiVersion)/\\(.resource)"]) | [.user.username, .userAgent, .verb] | @tsv`;
@@ -19,22 +18,16 @@ export async function benchUsage(megabytes = Number(process.env.BENCH_LOG_MB ?? 
   try {
     const log = join(folder, 'audit.log');
     const expected = writeLog(log, megabytes * 1e6);
-    const ours = await measure(RUNS, process.execPath, [CLI, 'usage', log, '-o', 'json']);
+    const old = Object.fromEntries(TRACKED.map((api) => [`${api.group}/${api.version}/${api.resource}`, true]));
+    const versions = new Set(TRACKED.filter(({ group }) => group !== '').map((api) => `/apis/${apiVersionOf(api)}/`));
+    const [ours, jq, grep] = await measureInTurns(megabytes > 1000 ? 1 : 5, [
+      [process.execPath, CLI, 'usage', log, '-o', 'json'],
+      ['jq', '-r', '--argjson', 'old', JSON.stringify(old), JQ_FILTER, log],
+      ['grep', '-cF', ...[...versions].flatMap((path) => ['-e', path]), log],
+    ]);
+
     const report: Report = JSON.parse(ours.stdout);
     const counted = report.findings.reduce((total, { caller }) => total + (caller?.requests ?? 0), 0);
-
-    const old = Object.fromEntries(TRACKED.map((api) => [`${api.group}/${api.version}/${api.resource}`, true]));
-    const jq = await measure(megabytes > 1000 ? 1 : 3, 'jq', [
-      '-r',
-      '--argjson',
-      'old',
-      JSON.stringify(old),
-      JQ_FILTER,
-      log,
-    ]);
-    const versions = new Set(TRACKED.filter(({ group }) => group !== '').map((api) => `/apis/${apiVersionOf(api)}/`));
-    const grep = await measure(RUNS, 'grep', ['-cF', ...[...versions].flatMap((path) => ['-e', path]), log]);
-
     const found = { apiaudit: counted, jq: jq.stdout.split('\n').length - 1, grep: Number(grep.stdout) };
     if (Object.values(found).some((calls) => calls !== expected)) {
       throw new Error(`expected ${expected} calls, but found ${JSON.stringify(found)}`);
