@@ -2,18 +2,18 @@ import { createHash } from 'node:crypto';
 import { namespaceOf, SEVERITIES, type Finding, type Owner } from '../api/report.js';
 import { apiName } from '../catalog/api-id.js';
 import { productOf } from '../evidence/calls.js';
-import type { Evidence } from '../evidence/evidence.js';
 import type { Subject } from '../evidence/subject.js';
 import { RULES } from '../rules/index.js';
-import type { Draft, Policy } from '../rules/rule.js';
+import type { Draft, Policy, RuleInput } from '../rules/rule.js';
 import { matchesWildcard } from '../text/wildcard.js';
 
 /** Runs every rule, and keeps each problem once. */
-export function findAll(evidence: Evidence, policy: Policy, now: number): Finding[] {
+export function findAll(input: RuleInput): Finding[] {
+  const { evidence, policy } = input;
   const namespaces = new Map(evidence.namespaces.map((subject) => [subject.name, subject]));
   const findings = new Map<string, Finding>();
   for (const rule of RULES) {
-    for (const draft of rule.check(evidence, policy, now)) {
+    for (const draft of rule.check(input)) {
       const finding = complete(rule.name, draft);
       if (findings.has(finding.id)) continue;
       const namespace = namespaceOf(finding) ?? finding.owner?.namespace ?? '';

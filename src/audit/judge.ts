@@ -3,7 +3,7 @@ import type { Settings } from '../api/settings.js';
 import { formatRelease, resolveTarget } from '../catalog/release.js';
 import type { Cluster } from '../evidence/cluster.js';
 import { mergeReadings, type Reading } from '../evidence/evidence.js';
-import { gapsThatMatter } from '../rules/source-gap.js';
+import { ruleInputOf } from '../rules/rule-input.js';
 import { formatTime } from '../text/duration.js';
 import { groupBy } from '../collections/group-by.js';
 import { findAll, inReportOrder, isInScope } from './findings.js';
@@ -24,10 +24,10 @@ export function judge({ cluster, settings, now, ...audit }: Audit): Report {
   const policy = { ...settings, target: resolveTarget(settings.target, cluster?.release) };
   const readings = readingsFor(audit.readings, settings, cluster !== undefined);
   const evidence = mergeReadings(readings, cluster);
-  const gaps = gapsThatMatter(evidence, policy);
-  const sources = readings.map((reading) => sourceStatusOf(reading, gaps, evidence.coverage));
+  const input = ruleInputOf(evidence, policy, now);
+  const sources = readings.map((reading) => sourceStatusOf(reading, input.gaps, evidence.coverage));
 
-  const byScope = groupBy(findAll(evidence, policy, now), (finding) => isInScope(finding, policy));
+  const byScope = groupBy(findAll(input), (finding) => isInScope(finding, policy));
   const blockersOutOfScope = summarize(byScope.get(false) ?? []).blockers;
   const waived = applyWaivers(byScope.get(true) ?? [], policy.waivers, now);
   const findings = inReportOrder(waived.findings);

@@ -3,7 +3,7 @@ import type { Cluster } from '../evidence/cluster.js';
 import type { AdmissionMatch, AdmissionRule } from '../evidence/objects.js';
 import { fixFor, jsonPatch, type PatchStep } from './fix-text.js';
 import type { Rule } from './rule.js';
-import { describeReplacement, describeStanding, standingsFor, type Standing, type Standings } from './standing.js';
+import { describeReplacement, describeStanding, type Standing, type Standings } from './standing.js';
 
 const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'];
 
@@ -16,8 +16,7 @@ export const admissionRuleRemovedVersion: Rule = {
   severity: 'Blocker when the version goes by the target or is retired; Warning when it goes later or is gone already.',
   fix: 'Make sure that the webhook or policy understands the replacement, then add that version to the rule.',
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy);
+  *check({ evidence, standings }) {
     const outgoing = standings.all.filter(({ finding }) => finding.severity !== 'Info' && finding.replacement);
     for (const match of evidence.admissionMatches) {
       for (const standing of outgoing) {

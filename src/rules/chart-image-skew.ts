@@ -15,7 +15,7 @@ export const chartImageSkew: Rule = {
   severity: 'Warning.',
   fix: "Remove the tag override from the chart's values, or set it to the chart's version.",
 
-  *check({ workloads }) {
+  *check({ evidence: { workloads } }) {
     for (const { subject, controller, images, versionLabel } of workloads) {
       const labelled = parseVersion(versionLabel);
       if (!labelled || controller?.kind === 'CronJob' || subject.kind === 'Job') continue;

@@ -11,7 +11,7 @@ export const crdApprovalMissing: Rule = {
   severity: 'Warning.',
   fix: 'Annotate it with the URL of its API review, or with a reason that starts with "unapproved".',
 
-  *check({ crds }) {
+  *check({ evidence: { crds } }) {
     for (const { subject, apiVersion, group, approval = '' } of crds) {
       // A v1 file with this mistake is an invalid-manifest.
       if (subject.location && apiVersion.endsWith('/v1')) continue;

@@ -8,7 +8,7 @@ export const crdLegacySchema: Rule = {
   severity: 'Warning.',
   fix: 'Apply a v1 definition with a structural schema and an explicit spec.preserveUnknownFields: false.',
 
-  *check({ crds }) {
+  *check({ evidence: { crds } }) {
     for (const { subject, preservesUnknownFields, nonStructural } of crds) {
       if (!preservesUnknownFields && !nonStructural) continue;
       const leftover = preservesUnknownFields ? 'preserveUnknownFields: true' : 'a schema that is not structural';

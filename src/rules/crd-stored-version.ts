@@ -3,7 +3,7 @@ import type { Crd } from '../evidence/objects.js';
 import { shellCommand } from '../text/escape.js';
 import { fixFor, fixText, jsonPatch, kubectl } from './fix-text.js';
 import type { Rule } from './rule.js';
-import { standingsFor, type Standing } from './standing.js';
+import type { Standing } from './standing.js';
 
 export const crdStoredVersion: Rule = {
   name: 'crd-stored-version',
@@ -15,8 +15,7 @@ export const crdStoredVersion: Rule = {
     'Warning. Blocker when the add-on upgrade drops the version from the CRD, rather than only stops serving it.',
   fix: 'In this order: switch the storage version, rewrite every object, then prune status.storedVersions.',
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy);
+  *check({ evidence, standings }) {
     for (const crd of evidence.crds) {
       const { subject, group, resource, kind } = crd;
       const storage = crd.versions.find((version) => version.storage)?.name ?? '';

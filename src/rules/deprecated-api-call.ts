@@ -9,8 +9,6 @@ import { migrationOf } from './calls/migration.js';
 import { namedFinding } from './calls/named.js';
 import { gaugeFinding, unattributedFinding } from './calls/unattributed.js';
 import type { Draft, Rule } from './rule.js';
-import { standingsFor } from './standing.js';
-import { WorkloadIndex } from './workload-index.js';
 
 export const deprecatedApiCall: Rule = {
   name: 'deprecated-api-call',
@@ -29,16 +27,15 @@ export const deprecatedApiCall: Rule = {
     'twice its longest gap, whichever is longer.',
   fix: 'Upgrade or reconfigure the client so that it uses the replacement. If it has no name, add an audit log.',
 
-  *check(evidence, policy, now) {
+  *check({ evidence, policy, now, standings, workloads }) {
     const since = now - policy.lookback;
     const until = endOfEvidence(evidence, now);
-    const workloads = new WorkloadIndex(evidence);
     const uses = mergeCallers(evidence.calls, since);
     const historyOf = historyOver(uses, since, until);
     const usesOf = groupBy(uses, ({ api }) => apiName(api));
     const trafficOf = groupBy(evidence.traffic, ({ api }) => apiName(api));
 
-    for (const standing of standingsFor(evidence, policy).all) {
+    for (const standing of standings.all) {
       const name = apiName(standing.api);
       const callers = usesOf.get(name) ?? [];
       const named = callers.flatMap((use) => {

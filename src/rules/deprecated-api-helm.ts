@@ -4,7 +4,7 @@ import type { HelmDocument, HelmRelease } from '../evidence/objects.js';
 import { shellCommand } from '../text/escape.js';
 import { fixText, whereToChange } from './fix-text.js';
 import type { Rule } from './rule.js';
-import { atMostWarning, describeReplacement, describeStanding, standingsFor, type Standing } from './standing.js';
+import { atMostWarning, describeReplacement, describeStanding, type Standing } from './standing.js';
 
 const PARTS = {
   manifest: { name: 'stored manifest', effect: 'Without that API helm upgrade fails, even with a fixed chart.' },
@@ -23,8 +23,7 @@ export const deprecatedApiHelm: Rule = {
     'Before the cluster upgrade, upgrade the release to a chart that renders the replacement. After it, repair the ' +
     'stored manifest with the helm-mapkubeapis plugin first.',
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy);
+  *check({ evidence, standings }) {
     for (const release of evidence.helmReleases) {
       for (const document of release.documents) {
         const standing = standings.ofKind(document.apiVersion, document.kind);

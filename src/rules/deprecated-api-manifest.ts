@@ -3,7 +3,7 @@ import { shellCommand } from '../text/escape.js';
 import { fixText } from './fix-text.js';
 import { occurrenceKeys } from './occurrences.js';
 import type { Rule } from './rule.js';
-import { describeReplacement, describeStanding, standingsFor, type Standing } from './standing.js';
+import { describeReplacement, describeStanding, type Standing } from './standing.js';
 
 export const deprecatedApiManifest: Rule = {
   name: 'deprecated-api-manifest',
@@ -12,8 +12,7 @@ export const deprecatedApiManifest: Rule = {
   severity: 'As the API.',
   fix: 'Run `apiaudit fix` on the file. Changing only the apiVersion line can change defaults, or be rejected.',
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy);
+  *check({ evidence, policy, standings }) {
     const keyOf = occurrenceKeys();
     for (const { subject, apiVersion } of evidence.manifests) {
       const standing = standings.ofKind(apiVersion, subject.kind);

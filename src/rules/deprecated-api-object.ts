@@ -4,15 +4,8 @@ import { listOf } from '../text/prose.js';
 import { fixText, jsonPatch, kubectl, replaceIfUnchanged, whereToChange } from './fix-text.js';
 import { endsKind } from './removed-kind-object.js';
 import type { Draft, Rule } from './rule.js';
-import {
-  atMostWarning,
-  describeReplacement,
-  describeStanding,
-  standingsFor,
-  type Standing,
-  type Standings,
-} from './standing.js';
-import { ownerOf, WorkloadIndex } from './workload-index.js';
+import { atMostWarning, describeReplacement, describeStanding, type Standing, type Standings } from './standing.js';
+import { ownerOf, type WorkloadIndex } from './workload-index.js';
 import { isPlainUpdate, liveEntries, tookOver } from './writers.js';
 
 interface Context {
@@ -36,10 +29,10 @@ export const deprecatedApiObject: Rule = {
     'that has run unchanged since. On a custom resource, any entry in a version that its CRD drops is a Blocker.',
   fix: 'Move the writer to the replacement and let it write again. If the writer is gone, update its record.',
 
-  *check(evidence, policy, now) {
+  *check({ evidence, policy, now, standings, workloads }) {
     const context = {
-      standings: standingsFor(evidence, policy),
-      workloads: new WorkloadIndex(evidence),
+      standings,
+      workloads,
       helmReleases: new Set(evidence.helmReleases.map(({ subject }) => `${subject.namespace ?? ''}/${subject.name}`)),
       since: now - policy.lookback,
     };
@@ -48,7 +41,7 @@ export const deprecatedApiObject: Rule = {
       // With any entries at all, last-applied counts only where one of them agrees with it.
       const used = object.entries.length > 0 ? object.entries.map((entry) => entry.apiVersion) : [object.lastApplied];
       for (const apiVersion of new Set(used)) {
-        const standing = context.standings.ofKind(apiVersion ?? '', object.subject.kind);
+        const standing = standings.ofKind(apiVersion ?? '', object.subject.kind);
         if (!standing || standing.finding.severity === 'Info') continue;
         if (ending.has(object.subject) && endsKind(standing)) continue;
         const draft = standing.leavesCrd ? leftover(object, standing) : writer(object, standing, context);

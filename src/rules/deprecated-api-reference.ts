@@ -1,6 +1,6 @@
 import { fixFor, fixText, jsonPatch, replaceIfUnchanged } from './fix-text.js';
 import type { Rule } from './rule.js';
-import { atMostWarning, describeReplacement, describeStanding, standingsFor } from './standing.js';
+import { atMostWarning, describeReplacement, describeStanding } from './standing.js';
 
 export const deprecatedApiReference: Rule = {
   name: 'deprecated-api-reference',
@@ -11,8 +11,7 @@ export const deprecatedApiReference: Rule = {
   severity: "As the API. At most a Warning for an autoscaler's target whose group keeps the kind.",
   fix: "Change the reference's apiVersion, and upgrade whatever wrote it.",
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy);
+  *check({ evidence, standings }) {
     for (const { subject, via, path, apiVersion, kind, name } of evidence.references) {
       const standing = standings.ofKind(apiVersion, kind);
       if (!standing || standing.finding.severity === 'Info') continue;

@@ -1,7 +1,7 @@
 import type { OldTooling, SourceUse } from '../evidence/files.js';
 import { occurrenceKeys } from './occurrences.js';
 import type { Draft, Rule } from './rule.js';
-import { describeReplacement, describeStanding, standingsFor, type Standing } from './standing.js';
+import { describeReplacement, describeStanding, type Standing } from './standing.js';
 
 const WORDING: Record<SourceUse['via'], string> = {
   import: 'Imports the package of',
@@ -19,11 +19,10 @@ export const deprecatedApiSource: Rule = {
   severity: 'Warning.',
   fix: 'Move to the package and client of the replacement, and regenerate the manifests.',
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy).all;
+  *check({ evidence, standings }) {
     const keyOf = occurrenceKeys();
     for (const use of evidence.sourceUses) {
-      for (const standing of standingsOf(use, standings)) {
+      for (const standing of standingsOf(use, standings.all)) {
         const replacement = describeReplacement(standing);
         yield {
           ...standing.finding,

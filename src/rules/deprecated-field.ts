@@ -4,7 +4,7 @@ import type { Evidence } from '../evidence/evidence.js';
 import type { FieldUse } from '../evidence/objects.js';
 import { fixFor, fixText } from './fix-text.js';
 import type { Rule } from './rule.js';
-import { standIn, WorkloadIndex } from './workload-index.js';
+import { standIn, type WorkloadIndex } from './workload-index.js';
 
 export const deprecatedField: Rule = {
   name: 'deprecated-field',
@@ -19,10 +19,10 @@ export const deprecatedField: Rule = {
     'Warning, as the driver may be installed.',
   fix: 'Each finding names what to use instead.',
 
-  *check(evidence, { target }) {
+  *check({ evidence, policy: { target }, workloads }) {
     const { cluster, csiDrivers } = evidence;
     const today = cluster?.release ?? 0;
-    for (const { subject, field } of [...evidence.fieldUses, ...usesOfUntemplatedPods(evidence)]) {
+    for (const { subject, field } of [...evidence.fieldUses, ...usesOfUntemplatedPods(evidence, workloads)]) {
       const entry = DEPRECATED_FIELDS.get(field);
       if (!entry || csiDrivers.includes(entry.csiDriver ?? '')) continue;
       const stop = relevantStop(entry.stops, today, target);
@@ -58,8 +58,7 @@ function relevantStop(stops: readonly Release[], today: Release, target: Release
 }
 
 /** Pods of a workload are judged by its template, which is what the upgrade will recreate them from. */
-function* usesOfUntemplatedPods(evidence: Evidence): Generator<FieldUse> {
-  const workloads = new WorkloadIndex(evidence);
+function* usesOfUntemplatedPods(evidence: Evidence, workloads: WorkloadIndex): Generator<FieldUse> {
   for (const group of evidence.podGroups.filter(({ deprecatedFields }) => deprecatedFields.length > 0)) {
     const workload = workloads.ofPods(group);
     if (workload && workload.subject.kind !== 'Job') continue;

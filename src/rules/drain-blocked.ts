@@ -4,7 +4,6 @@ import { listOf } from '../text/prose.js';
 import { sum } from '../collections/sum.js';
 import { fixFor, fixText, kubectl } from './fix-text.js';
 import type { Draft, Rule } from './rule.js';
-import { WorkloadIndex } from './workload-index.js';
 
 export const drainBlocked: Rule = {
   name: 'drain-blocked',
@@ -15,8 +14,7 @@ export const drainBlocked: Rule = {
   severity: 'Blocker when it can never allow an eviction; Warning when it allows none now, because pods are unhealthy.',
   fix: 'Run more replicas than the budget requires, or relax it. Give each pod one budget at most.',
 
-  *check(evidence) {
-    const workloads = new WorkloadIndex(evidence);
+  *check({ evidence, workloads }) {
     const selections = evidence.budgets.map((budget) => {
       const pods = budget.selector ? workloads.podGroupsSelectedBy(budget.subject.namespace, budget.selector) : [];
       return { budget, pods, evicted: pods.filter(isEvictedByDrain) };

@@ -9,7 +9,7 @@ export const invalidManifest: Rule = {
   severity: 'Blocker.',
   fix: 'Correct the field. `kubectl apply --dry-run=server` knows every rule; this one knows the common mistakes.',
 
-  *check({ manifestProblems }) {
+  *check({ evidence: { manifestProblems } }) {
     for (const { subject, description } of manifestProblems) {
       yield {
         severity: 'Blocker',

@@ -14,7 +14,7 @@ export const nodeRuntime: Rule = {
   severity: "Blocker when the target's kubelet refuses to start, else Warning.",
   fix: 'Move the node to an image with containerd 2 and cgroup v2 before upgrading its kubelet.',
 
-  *check({ nodes, cgroupV1Nodes }, { target }) {
+  *check({ evidence: { nodes, cgroupV1Nodes }, policy: { target } }) {
     const onCgroupV1 = new Set(cgroupV1Nodes.map(({ node }) => node));
     for (const node of nodes) {
       if (/^containerd:\/\/v?1\./.test(node.runtimeVersion)) {

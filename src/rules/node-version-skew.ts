@@ -13,7 +13,7 @@ export const nodeVersionSkew: Rule = {
   severity: 'Blocker when it is too old for the next release; Warning when there is time to upgrade it on the way.',
   fix: "Upgrade the nodes, or kube-proxy, to the control plane's version before the control plane moves on.",
 
-  *check(evidence, { target }) {
+  *check({ evidence, policy: { target } }) {
     const { cluster } = evidence;
     if (!cluster) return;
     for (const { subject, component, version } of componentsOf(evidence)) {

@@ -9,7 +9,7 @@ import type { Bundle } from '../evidence/files.js';
 import { groupBy } from '../collections/group-by.js';
 import { listOf, truncate } from '../text/prose.js';
 import type { Draft, Rule } from './rule.js';
-import { atMostWarning, describeStanding, standingsFor, type Standing, type Standings } from './standing.js';
+import { atMostWarning, describeStanding, type Standing, type Standings } from './standing.js';
 
 const RANGE = 'com.redhat.openshift.versions';
 const MAXIMUM = 'olm.maxOpenShiftVersion';
@@ -25,8 +25,7 @@ export const olmBundleRange: Rule = {
     'the other is missing, or when the range cannot be read.',
   fix: 'Migrate its manifests, or end both limits at the last release that serves its APIs.',
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy);
+  *check({ evidence, standings }) {
     const operators = groupBy(
       evidence.olmOperators,
       ({ subject }) => `${subject.location?.file ?? ''} ${subject.name}`,

@@ -9,7 +9,7 @@ export const olmMaxVersion: Rule = {
   severity: 'Blocker when it forbids the next release; Warning when it forbids only a later one.',
   fix: 'Upgrade the operator to a version that allows the target, or uninstall it.',
 
-  *check({ olmOperators, cluster }, { target }) {
+  *check({ evidence: { olmOperators, cluster }, policy: { target } }) {
     if (target === cluster?.release) return;
     const fix = `Upgrade the operator to a version that allows OpenShift ${formatOpenShiftRelease(target)}${cluster ? ', or uninstall it' : ''}.`;
     for (const { subject, maxVersions } of olmOperators) {

@@ -8,7 +8,7 @@ export const platformUpgradeGate: Rule = {
   severity: "Blocker. Warning when it only awaits the administrator's acknowledgement.",
   fix: "Do what the condition's message asks. `oc adm upgrade` shows it whole.",
 
-  *check({ platformGates, cluster }, { target }) {
+  *check({ evidence: { platformGates, cluster }, policy: { target } }) {
     if (target === cluster?.release) return;
     for (const { subject, reason, message } of platformGates) {
       const awaitsAcknowledgement = reason === 'AdminAckRequired';

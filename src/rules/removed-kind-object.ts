@@ -1,7 +1,7 @@
 import { mustBeDeletedFirst } from '../catalog/catalog.js';
 import { fixFor, kubectl } from './fix-text.js';
 import type { Rule } from './rule.js';
-import { describeStanding, standingsFor, type Standing } from './standing.js';
+import { describeStanding, type Standing } from './standing.js';
 
 // The PodSecurityPolicies that EKS and GKE install, and remove themselves during the upgrade.
 const PROVIDER_POLICIES = /^(eks\.privileged|gce\..+)$/;
@@ -15,8 +15,7 @@ export const removedKindObject: Rule = {
   severity: "Blocker. Info for a provider's own object, such as eks.privileged.",
   fix: 'Replace what it does, for PodSecurityPolicy with Pod Security Admission or a policy engine, then delete it.',
 
-  *check(evidence, policy) {
-    const standings = standingsFor(evidence, policy);
+  *check({ evidence, standings }) {
     for (const { subject, api } of evidence.endingObjects) {
       const standing = standings.ofApi(api);
       const mustGo = mustBeDeletedFirst(api);

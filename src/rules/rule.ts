@@ -1,11 +1,24 @@
 import type { Finding } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import type { Release } from '../catalog/release.js';
-import type { Evidence } from '../evidence/evidence.js';
+import type { Evidence, Gap } from '../evidence/evidence.js';
 import type { Subject } from '../evidence/subject.js';
+import type { Standings } from './standing.js';
+import type { WorkloadIndex } from './workload-index.js';
 
 /** A policy whose target has been resolved against the cluster. */
 export type Policy = Omit<Settings, 'target'> & { readonly target: Release };
+
+/** The evidence, the policy and the time, and what follows from them. */
+export interface RuleInput {
+  readonly evidence: Evidence;
+  readonly policy: Policy;
+  readonly now: number;
+  readonly standings: Standings;
+  readonly workloads: WorkloadIndex;
+  /** Those of the evidence that could hide a Blocker under this policy. */
+  readonly gaps: readonly Gap[];
+}
 
 /** A finding before the audit gives it its id, team and waiver. */
 export interface Draft extends Omit<Finding, 'id' | 'rule' | 'team' | 'waiver' | 'object' | 'sources'> {
@@ -30,5 +43,5 @@ export interface Rule {
    * Pure. A message leaves out the object's name and the caller, which have fields of their own, so that findings
    * with one cause share a message and are shown as one entry.
    */
-  check(evidence: Evidence, policy: Policy, now: number): Iterable<Draft>;
+  check(input: RuleInput): Iterable<Draft>;
 }

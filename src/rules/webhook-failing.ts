@@ -14,7 +14,7 @@ export const webhookFailing: Rule = {
   severity: 'Warning.',
   fix: "Read the API server's log for the cause. An AdmissionReview v1 answer needs apiVersion, kind and the request's uid.",
 
-  *check({ webhookFailures, webhooks, cluster }, policy, now) {
+  *check({ evidence: { webhookFailures, webhooks, cluster }, policy, now }) {
     const recent = webhookFailures
       .map((failure) => ({ ...failure, rises: failure.rises.filter(({ by }) => by >= now - policy.lookback) }))
       .filter(({ rises }) => rises.length > 0);

@@ -12,7 +12,7 @@ export const webhookLegacyConfig: Rule = {
   severity: 'Warning.',
   fix: 'Declare sideEffects as None or NoneOnDryRun, and list v1 in admissionReviewVersions, once the webhook can answer it.',
 
-  *check({ webhooks }) {
+  *check({ evidence: { webhooks } }) {
     for (const webhook of webhooks) {
       const problems = [...problemsOf(webhook)];
       if (problems.length === 0) continue;

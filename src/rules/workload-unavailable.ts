@@ -2,10 +2,9 @@ import type { Evidence } from '../evidence/evidence.js';
 import type { PodGroup, Workload } from '../evidence/objects.js';
 import { mergeCallers } from './calls/callers.js';
 import { fixText, kubectl } from './fix-text.js';
-import type { Policy, Rule } from './rule.js';
+import type { Rule, RuleInput } from './rule.js';
 import { hasLabels } from './selectors.js';
-import { standingsFor } from './standing.js';
-import { ownerOf, standIn, WorkloadIndex } from './workload-index.js';
+import { ownerOf, standIn, type WorkloadIndex } from './workload-index.js';
 
 /** Pods that matter to the upgrade, and in what capacity. */
 interface Role {
@@ -23,11 +22,11 @@ export const workloadUnavailable: Rule = {
   severity: 'Warning.',
   fix: 'Correct the image reference or its pull secret, or read the log of the crashed container.',
 
-  *check(evidence, policy, now) {
+  *check(input) {
+    const { evidence, workloads } = input;
     const troubled = evidence.podGroups.filter(({ trouble }) => trouble !== undefined);
     if (troubled.length === 0) return;
-    const workloads = new WorkloadIndex(evidence);
-    const direct = [...webhookRoles(evidence, workloads), ...callerRoles(evidence, policy, now, workloads)];
+    const direct = [...webhookRoles(evidence, workloads), ...callerRoles(input)];
     const roles = [...direct, ...direct.flatMap((role) => releaseJobRole(role, evidence, workloads) ?? [])];
     for (const group of troubled) {
       const role = roles.find((one) => one.namespace === group.subject.namespace && one.holds(group));
@@ -61,8 +60,7 @@ function* webhookRoles({ webhooks, services }: Evidence, workloads: WorkloadInde
   }
 }
 
-function* callerRoles(evidence: Evidence, policy: Policy, now: number, workloads: WorkloadIndex): Generator<Role> {
-  const standings = standingsFor(evidence, policy);
+function* callerRoles({ evidence, policy, now, standings, workloads }: RuleInput): Generator<Role> {
   for (const use of mergeCallers(evidence.calls, now - policy.lookback)) {
     const matters = use.requests > 0 && (standings.ofApi(use.api)?.finding.severity ?? 'Info') !== 'Info';
     const workload = matters ? workloads.ofCaller(use) : undefined;
