@@ -57,10 +57,10 @@ export function userOfLine(): i32 {
   return withRange(BLANK, name, end);
 }
 
-/** `oc adm node-logs` starts each line with the name of a node. */
+/** `oc adm node-logs` starts each line with the name of a node, and `kubectl logs --prefix` with a pod's in brackets. */
 function endOfPrefix(line: usize): usize {
   let at = line;
-  if (!isAlphanumeric(byteAt(at))) return at;
+  if (!isAlphanumeric(byteAt(byteAt(line) == Byte.OpenBracket ? line + 1 : line))) return line;
   while (at < line + LONGEST_PREFIX && byteAt(at) != Byte.OpenBrace && byteAt(at) != Byte.Newline) at++;
   return at;
 }

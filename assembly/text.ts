@@ -8,6 +8,7 @@ export enum Byte {
   Slash = 0x2f,
   QuestionMark = 0x3f,
   UpperE = 0x45,
+  OpenBracket = 0x5b,
   Backslash = 0x5c,
   LowerC = 0x63,
   LowerL = 0x6c,

@@ -50,9 +50,11 @@ export class Batch {
   }
 
   /** Takes a record that is counted elsewhere, for its time and in case it is a call to a replacement. */
-  glanceAt(text: string | undefined): void {
+  glanceAt(text: string | undefined): AuditEvent | undefined {
     const content = text === undefined ? 'unrelated' : readRecord(text);
-    if (typeof content !== 'string' && 'identity' in content) this.#observe(content);
+    if (typeof content === 'string' || !('identity' in content)) return undefined;
+    this.#observe(content);
+    return content;
   }
 
   /** Doing this twice for an event changes nothing. */

@@ -10,6 +10,7 @@ import { isGzipError, isReadError } from './log-files.js';
 import { Prefilter } from './prefilter.js';
 import { RecordSplitter } from './record-splitter.js';
 import { RequestWindow } from './seen-requests.js';
+import { including, NO_TIME, type TimeSpan } from './time-span.js';
 import type { Tracking } from './tracking.js';
 
 export interface LogInput {
@@ -26,6 +27,7 @@ export interface InputTally {
   readonly records: number;
   readonly bytes: number;
   readonly unreadable: number;
+  readonly span: TimeSpan;
   /** Why it may have held calls that were not counted. */
   readonly losses: readonly string[];
   /** It is one page of an export, and not the last. */
@@ -55,6 +57,8 @@ export class LogSummariser {
   readonly #failedOpen: LogCoverage['failedOpen'] = [];
   readonly #inputs: LogInput[] = [];
   #parsedBytes = 0;
+  /** Of the input being read. */
+  #span = NO_TIME;
   /** Up to here, calls to replacements were passed over that later turned out to matter. */
   #readAgain?: { inputs: number; offset: number };
 
@@ -67,10 +71,11 @@ export class LogSummariser {
   /** An input that fails partway keeps what was read of it, and the failure is among its losses. */
   async read(input: LogInput, signal?: AbortSignal): Promise<InputTally> {
     this.#inputs.push(input);
+    this.#span = NO_TIME;
     const before = { records: this.#records(), unreadable: this.#batch.unreadable, lost: this.#batch.lost };
     const losses = new Set<string>();
     const splitter = new RecordSplitter({
-      skip: (bytes, start) => (this.#parsedBytes < BYTES_PARSED_IN_FULL ? start : this.#prefilter.skip(bytes, start)),
+      skip: (bytes, start) => (this.#maySkip() ? this.#prefilter.skip(bytes, start) : start),
       record: (text, end) => this.#record(input, text, end),
       loss: (reason) => losses.add(reason),
     });
@@ -82,20 +87,28 @@ export class LogSummariser {
         bytes += chunk.length;
         ending = ending.slice(-ENDING_LENGTH) + chunk.subarray(-ENDING_LENGTH).toString('latin1');
         splitter.push(chunk);
-        if (bytes % BYTES_BETWEEN_SAMPLES < chunk.length) this.#batch.glanceAt(this.#prefilter.takeSample());
+        if (bytes % BYTES_BETWEEN_SAMPLES < chunk.length) this.#sample();
       }
     } catch (error) {
       if (!isReadError(error)) throw error;
       losses.add(isGzipError(error) ? `its gzip data is damaged (${error.message})` : error.message);
     }
     splitter.end();
-    this.#batch.glanceAt(this.#prefilter.takeSample());
+    this.#sample();
     if (this.#batch.lost > before.lost) losses.add('an unreadable record names a deprecated API');
     const unreadable = this.#batch.unreadable - before.unreadable;
     const records = this.#records() - before.records;
     const shortfall = shortfallOfQuery(ending, records);
     if (shortfall !== undefined) losses.add(shortfall);
-    return { input, records, bytes, unreadable, losses: [...losses], hasNextPage: hasNextPage(ending) };
+    return {
+      input,
+      records,
+      bytes,
+      unreadable,
+      span: this.#span,
+      losses: [...losses],
+      hasNextPage: hasNextPage(ending),
+    };
   }
 
   async finish(signal?: AbortSignal): Promise<LogSummary> {
@@ -117,11 +130,22 @@ export class LogSummariser {
     return this.#batch.events + this.#batch.insights.length + this.#prefilter.skipped;
   }
 
+  /** An input's first event is always parsed, as it shows when the input starts. */
+  #maySkip(): boolean {
+    return this.#parsedBytes >= BYTES_PARSED_IN_FULL && this.#span !== NO_TIME;
+  }
+
+  #sample(): void {
+    const event = this.#batch.glanceAt(this.#prefilter.takeSample());
+    if (event) this.#span = including(this.#span, event.stageAt);
+  }
+
   #record(input: LogInput, text: string, end: number): void {
     const batch = this.#batch;
     this.#parsedBytes += text.length;
     const event = batch.add(text, end);
     if (!event) return;
+    this.#span = including(this.#span, event.stageAt);
     if (!input.repeatable && event.stageAt < batch.until - MINUTE) this.#prefilter.admitAll();
     noteFailedOpen(this.#failedOpen, batch.failedOpen.splice(0), this.#seenFailing);
     const call = batch.calls.pop();
@@ -131,7 +155,7 @@ export class LogSummariser {
     this.#ledgers.set(name, ledger);
     ledger.record(call);
     if (!this.#prefilter.admit(call.target, call.username)) return;
-    batch.glanceAt(this.#prefilter.takeSample());
+    this.#sample();
     if (this.#prefilter.skipped > 0 && call.stageAt < batch.until - SECOND) {
       this.#readAgain = { inputs: this.#inputs.length, offset: end };
     }

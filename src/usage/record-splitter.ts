@@ -16,6 +16,7 @@ const SLICE = 96 * 1024;
 const FILLER = /[\s\0,:\xef\xbb\xbf]*/y;
 const SCALAR = /(?:true|false|null|-?\d[\d.eE+-]{0,40})(?=[ \t]{0,40}(?:[,\]}]|\r?\n\s{0,200}[\]}]))/y;
 const LINE_PREFIX = /[^\n{]{1,512}(?=\{")/y;
+const STARTS_WITH_WORD = /\[\w/y;
 const ENVELOPE_KEY = /"(?:items|events|logEvents|results|records|entries|resourceLogs|scopeLogs|logRecords)"\s*:\s*$/;
 const NOT_ASCII = /[\x80-\xff]/;
 const CONTINUES_RECORD = /[\s"}\]]/;
@@ -130,6 +131,9 @@ export class RecordSplitter {
       case OPEN_BRACE:
         return this.#object(text, at);
       case OPEN_BRACKET:
+        if (this.#open === 0 && at + 1 === text.length) return INCOMPLETE;
+        // No array of records starts with a word, but the prefix of `kubectl logs --prefix` does.
+        if (this.#open === 0 && matchEnd(STARTS_WITH_WORD, text, at)) return this.#line(text, at);
         this.#open++;
         return at + 1;
       case CLOSE_BRACE:

@@ -73,6 +73,7 @@ const FORMATS: Record<string, (events: TestEvent[]) => string | Buffer> = {
   'an EventList': (items) => text({ kind: 'EventList', apiVersion: 'audit.k8s.io/v1', metadata: {}, items }),
   'a Fluent Bit array': (events) => text(events.map((event) => ({ date: 1.5, log: text(event) }))),
   'oc adm node-logs': (events) => events.map((event) => `10-0-1-7.ec2.internal ${text(event)}\n`).join(''),
+  'kubectl logs --prefix': (events) => events.map((event) => `[pod/server-1/server] ${text(event)}\n`).join(''),
   'EKS filter-log-events': (events) =>
     pretty({ events: [{ message: 'I0301 10:00:00 started' }, ...events.map(cloudWatch)], searchedLogStreams: [] }),
   'EKS messages alone': (events) => pretty(events.map(text)),
@@ -193,6 +194,27 @@ describe('reading audit logs once', () => {
     expect(await callsIn(root)).to.have.length(3);
     expect((await read(root)).message).to.match(/No audit event in \S+termination.log/);
     expect(await callsIn(join(root, '*', '*.gz'))).to.have.length(3);
+  });
+
+  it('has a gap for a log that is compressed with anything but gzip', async () => {
+    const root = mkdtempSync(join(folder, 'rotated-'));
+    save(jsonLines(EVENTS), join(root, 'audit.log'));
+    const packed = save(Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0x20]), join(root, 'audit.log.1.zst'));
+    expect((await read(root)).facts.gaps?.[0].message).to.include(`${packed}: only gzip is unpacked`);
+    expect(await failureOf(packed)).to.include('only gzip is unpacked');
+  });
+
+  it('says which time no file covers, and is not misled by lines that it skips or by other servers', async () => {
+    const hours = (from: number, to: number) => {
+      const times = Array.from({ length: (to - from) * 60 }, (_, minute) => START + from * HOUR + minute * MINUTE);
+      return save(jsonLines(times.flatMap((time) => noise(5, time))));
+    };
+    const [first, second, third, otherServer] = [hours(0, 3), hours(3, 6), hours(6, 9), hours(1, 8)];
+    expect((await read(first, third)).message).to.include(
+      'there is no event from 2026-03-01T12:59:00Z to 2026-03-01T16:00:00Z',
+    );
+    expect((await read(first, second, third)).message).not.to.include('missing');
+    expect((await read(first, third, otherServer)).message).not.to.include('missing');
   });
 
   it('refuses input with no audit event, and a path that is missing', async () => {

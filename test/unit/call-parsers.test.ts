@@ -36,6 +36,7 @@ describe('the audit parsers, fuzzed', () => {
       (all) => JSON.stringify(all),
       (all) => JSON.stringify({ head: {}, items: all, total: 12.5, more: false }, null, 2),
       (all) => `${JSON.stringify({ results: [all], token: null })}\n`.replace('\n', '\r\n'),
+      (all) => all.map((record) => `[2026-03-01 10:00:00] ${JSON.stringify(record)}\n`).join(''),
       (all) => all.map((record) => `2026-03-01T10:00:00Z ${JSON.stringify(record)}\n`).join(''),
     ];
     fc.assert(

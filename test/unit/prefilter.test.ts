@@ -67,7 +67,11 @@ const anyEvent = fc
 const anyLine = fc.oneof(
   {
     weight: 8,
-    arbitrary: joined(pick('', '', 'node-1.internal ', '\ufeff'), anyEvent, pick('\n', '\n', '\r\n', '\n\n')),
+    arbitrary: joined(
+      pick('', '', 'node-1.internal ', '[pod/a/b] ', '\ufeff'),
+      anyEvent,
+      pick('\n', '\n', '\r\n', '\n\n'),
+    ),
   },
   // As Go escapes, and as PHP does.
   { weight: 1, arbitrary: anyEvent.map((event) => `${event.replaceAll('<', '\\u003c')}\n`) },
@@ -116,6 +120,7 @@ describe('the prefilter', () => {
   for (const [name, prefix, chunkSize] of [
     ['a file', '', 1 << 22],
     ['a pipe', '', 1 << 16],
+    ['`kubectl logs --prefix`', '[pod/kube-apiserver-1/kube-apiserver] ', 1 << 20],
     ['`oc adm node-logs`', 'node-1.internal ', 1 << 16],
   ] as const) {
     it(`parses nothing but the old calls in a busy log from ${name}`, () => {

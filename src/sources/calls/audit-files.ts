@@ -9,6 +9,7 @@ import { sum } from '../../collections/sum.js';
 import { factsOfInsight, factsOfUsages, mergeLogFacts } from '../../usage/call-facts.js';
 import { findLogFiles, oldestFirst, readFileChunks, unzipped, type LogFile } from '../../usage/log-files.js';
 import { LogSummariser, type InputTally, type LogInput, type LogSummary } from '../../usage/log-summary.js';
+import { holesBetween } from '../../usage/time-span.js';
 import { Tracking } from '../../usage/tracking.js';
 import { readingOf, type SourceProblem } from '../reading.js';
 
@@ -17,6 +18,10 @@ const STDIN = '-';
 /** An export takes a while to make, and EKS refreshes its insights daily. */
 const OLDEST_LOG = HOUR;
 const OLDEST_INSIGHT = 2 * DAY;
+/** A filtered log can be silent for a while by itself. */
+const LONGEST_PAUSE = HOUR;
+
+const OTHER_ARCHIVE = /\.(?:zst|xz|bz2|lz4|zip|7z)$/;
 
 export interface AuditFileOptions {
   readonly tracked: readonly TrackedApi[];
@@ -56,7 +61,7 @@ export async function readAuditFiles(paths: readonly string[], options: AuditFil
   ]);
   const read = [...tallies.values()];
   const problems = [
-    ...read.flatMap(lossOf),
+    ...read.flatMap(problemsOf),
     ...missingPages(read),
     ...staleness(summary, options),
     ...beyondInsights(summary, options),
@@ -79,11 +84,17 @@ async function inputOf(path: string): Promise<LogInput> {
 }
 
 function noEventError(path: string, tallies: readonly InputTally[]): InputError {
-  const cause = tallies.flatMap(({ losses }) => losses)[0] ?? 'expected an audit log or a JSON export of one, in UTF-8';
+  const cause = tallies.flatMap(lossesOf)[0] ?? 'expected an audit log or a JSON export of one, in UTF-8';
   return new InputError(`${path === STDIN ? 'standard input' : path} holds no audit event: ${cause}`);
 }
 
-function lossOf({ input, losses }: InputTally): SourceProblem[] {
+function lossesOf({ input, records, losses }: InputTally): readonly string[] {
+  return records === 0 && OTHER_ARCHIVE.test(input.name) ? ['only gzip is unpacked, so unpack it first'] : losses;
+}
+
+function problemsOf(tally: InputTally): SourceProblem[] {
+  const { input } = tally;
+  const losses = lossesOf(tally);
   if (losses.length === 0) return [];
   return [
     {
@@ -142,10 +153,14 @@ function describe({ events, insights, coverage }: LogSummary, tallies: readonly 
   const used = tallies.filter(({ records }) => records > 0);
   const ignored = tallies.filter(({ records, bytes }) => records === 0 && bytes > 0).map(({ input }) => input.name);
   const unreadable = sum(used.map((tally) => tally.unreadable));
+  const holes = holesBetween(used.map(({ span }) => span))
+    .filter(({ since, until }) => until - since > LONGEST_PAUSE)
+    .map(({ since, until }) => `from ${formatTime(since)} to ${formatTime(until)}`);
   const read = [events > 0 && count(events, 'event'), insights.length > 0 && count(insights.length, 'EKS insight')];
   return [
     `Read ${listOf(read.filter((part) => part !== false))} from ${used.length > 1 ? count(used.length, 'file') : listOf(used.map(({ input }) => input.name))}.`,
     unreadable > 0 && `${count(unreadable, 'line')} could not be read.`,
+    holes.length > 0 && `A file may be missing, as there is no event ${listOf(holes, 3)}.`,
     ignored.length > 0 && `No audit event in ${listOf(ignored, 3)}.`,
     coverage?.seesReads === false && 'None is of a read, so callers that only get, list or watch cannot be seen.',
     insights.length > 0 && 'An insight covers only the APIs that it lists, and names user agents but no users.',
