@@ -1,5 +1,5 @@
-// Bundles src into dist, in chunks that each command loads as it needs them. Beside plain `tsc` output, which works
-// too, this takes most of a second off every start and nearly halves an idle operator's memory.
+// Bundles src into dist, in chunks that each command loads as it needs them. Beside plain `tsc` output,
+// this takes most of a second off every start and nearly halves an idle operator's memory.
 import { rmSync } from 'node:fs';
 import { stderr } from 'node:process';
 import asc from 'assemblyscript/asc';
