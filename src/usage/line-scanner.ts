@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { InputError } from '../errors.js';
 
 /** A hash by which text is looked up without being decoded. Different texts may share one. */
 export type Fingerprint = number;
@@ -47,5 +48,12 @@ export function fingerprintOf(text: string): Fingerprint {
 
 function instantiate(): Exports {
   const code = readFileSync(createRequire(import.meta.url).resolve('#line-scanner.wasm'));
-  return new WebAssembly.Instance(new WebAssembly.Module(code)).exports;
+  try {
+    return new WebAssembly.Instance(new WebAssembly.Module(code)).exports;
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw new InputError(
+      'cannot read audit logs with so little address space: lift `ulimit -v`, or set NODE_OPTIONS=--disable-wasm-trap-handler',
+    );
+  }
 }

@@ -1,7 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { auditEvent, jsonLines, NEW_CRONJOBS } from '../support/audit-events.js';
-import { apiaudit, reportOf } from '../support/cli.js';
+import { apiaudit, CLI, reportOf } from '../support/cli.js';
+import { run } from '../support/processes.js';
 
 const HOUR = 3_600_000;
 const START = Date.parse('2026-03-01T10:00:00Z');
@@ -38,6 +39,17 @@ describe('apiaudit usage', () => {
     const input = jsonLines([...noise, auditEvent({ at: START + 4 * HOUR, uri: NEW_CRONJOBS }), ...calls.toReversed()]);
     const { verdict, findings } = await reportOf(['usage', '-'], { input });
     expect([verdict, findings[0].caller?.migrated]).to.deep.equal(['Ready', true]);
+  });
+
+  it('says how to run where address space is limited, and that works', async function () {
+    if (process.platform !== 'linux') this.skip();
+    const limited = (NODE_OPTIONS: string) =>
+      run('sh', ['-c', 'ulimit -v 4000000 && exec "$@"', 'sh', process.execPath, CLI, 'usage', '-'], {
+        input: jsonLines(calls),
+        env: { NODE_OPTIONS },
+      });
+    const advice = /NODE_OPTIONS=(\S+)/.exec((await limited('')).stderr)?.[1] ?? '';
+    expect((await limited(advice)).stdout).to.match(/^Blocked/);
   });
 
   it('exits 2 with one line for input that holds no audit event', async () => {
