@@ -1,17 +1,25 @@
 // Reads just enough of a line of a native audit log to tell whether it is worth parsing.
 import { BLANK, UNCLEAR, withRange } from './fingerprint';
-import { apiOfPath } from './request-path';
+import { apiOfPath, resourceEnd } from './request-path';
 import { Byte, byteAt, placesOf, Text } from './text';
+import { rankOfTime } from './time';
 
 export { withByte } from './fingerprint';
 
-// The API server always writes these fields first, in this order and with no spaces.
+// The API server always writes these fields in this order and with no spaces.
 const LEVEL_KEY = new Text('{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"');
 const AUDIT_ID_KEY = new Text('","auditID":"');
 const STAGE_KEY = new Text('","stage":"');
 const URI_KEY = new Text('","requestURI":"');
 const VERB_KEY = new Text('","verb":"');
 const USERNAME_KEY = new Text('","user":{"username":"');
+const OBJECT_KEY = new Text('"objectRef":{');
+const CODE_KEY = new Text('"code":');
+const RECEIVED_TIME_KEY = new Text('"requestReceivedTimestamp":"');
+const STAGE_TIME_KEY = new Text('"stageTimestamp":"');
+
+const WATCH_VERB = new Text('","verb":"watch"');
+const DRY_RUN = new Text('dryRun=');
 
 const DEPRECATED = new Text('/deprecated"');
 const FAILED_OPEN = new Text('failed-open.');
@@ -22,9 +30,14 @@ const LONGEST_PREFIX: usize = 512;
 const LONGEST_NAME: usize = 256;
 const ROOM_TO_READ_PAST: usize = 128;
 
+// Nothing is allocated after the input, so it grows and shrinks in place.
 let input = heap.alloc(0);
 let inputEnd = input;
+
+// Of the line last read.
+let stage = input;
 let uri = input;
+let stageTime = input;
 
 /** Returns the address at which to put the input. */
 export function reserve(length: usize): usize {
@@ -38,11 +51,19 @@ export function reserve(length: usize): usize {
 /** Returns the offset of the next line, if this one is a whole event with no annotation of interest. */
 export function readLine(offset: usize): i32 {
   const level = valueOf(LEVEL_KEY, endOfPrefix(input + offset));
-  uri = nextValue(URI_KEY, nextValue(STAGE_KEY, nextValue(AUDIT_ID_KEY, level)));
-  const end = nextMarkOrLineEnd(uri);
+  stage = nextValue(STAGE_KEY, nextValue(AUDIT_ID_KEY, level));
+  uri = nextValue(URI_KEY, stage);
+  let end = nextMarkOrLineEnd(uri);
+  if (!STAGE_TIME_KEY.isAt(end)) return UNCLEAR;
+  stageTime = end + STAGE_TIME_KEY.length;
+  end = nextMarkOrLineEnd(stageTime);
   if (end == inputEnd || byteAt(end) != Byte.Newline) return UNCLEAR;
   const last = byteAt(end - 1) == Byte.Return ? end - 2 : end - 1;
   return byteAt(last) == Byte.CloseBrace ? i32(end + 1 - input) : UNCLEAR;
+}
+
+export function timeOfLine(): f64 {
+  return rankOfTime(stageTime);
 }
 
 export function apiOfLine(): i32 {
@@ -57,6 +78,23 @@ export function userOfLine(): i32 {
   return withRange(BLANK, name, end);
 }
 
+/** Calls with one shape have the same stage, API, namespace, verb, caller and status. Ask `apiOfLine` first. */
+export function shapeOfCall(): i32 {
+  const uriEnd = endOfValue(uri);
+  const object = OBJECT_KEY.findIn(uriEnd, stageTime);
+  if (object == stageTime || DRY_RUN.findIn(resourceEnd, uriEnd) != uriEnd) return UNCLEAR;
+  const request = withRange(withRange(BLANK, stage, resourceEnd), uriEnd, object);
+  const code = CODE_KEY.findIn(object, stageTime);
+  return code == stageTime ? request : withRange(request, code, code + CODE_KEY.length + 3);
+}
+
+/** The time that `activeUntil` would give. */
+export function timeOfCall(): f64 {
+  const received = RECEIVED_TIME_KEY.findIn(uri, stageTime);
+  const isUntilStage = received == stageTime || WATCH_VERB.isAt(endOfValue(uri));
+  return rankOfTime(isUntilStage ? stageTime : received + RECEIVED_TIME_KEY.length);
+}
+
 /** `oc adm node-logs` starts each line with the name of a node, and `kubectl logs --prefix` with a pod's in brackets. */
 function endOfPrefix(line: usize): usize {
   let at = line;
@@ -66,7 +104,7 @@ function endOfPrefix(line: usize): usize {
 }
 
 function isAlphanumeric(byte: Byte): bool {
-  return u32((byte | 0x20) - 0x61) < 26 || u32(byte - 0x30) < 10;
+  return u32((byte | 0x20) - 0x61) < 26 || u32(byte - Byte.Zero) < 10;
 }
 
 /** The end of the input stands for a value that is missing, and so does any value after it. */
@@ -92,7 +130,7 @@ function nextMarkOrLineEnd(start: usize): usize {
   while (true) {
     for (let places = placesOf(Byte.Newline, at) | possibleMarks(at); places != 0; places &= places - 1) {
       const place = at + ctz(places);
-      if (byteAt(place) == Byte.Newline) return place;
+      if (byteAt(place) == Byte.Newline || STAGE_TIME_KEY.isAt(place)) return place;
       if (DEPRECATED.isAt(place) || FAILED_OPEN.isAt(place) || ANOTHER_EVENT.isAt(place)) return place;
     }
     at += 16;
@@ -104,5 +142,6 @@ function possibleMarks(at: usize): u32 {
   const deprecated = placesOf(Byte.LowerP, at + 3) & placesOf(Byte.LowerC, at + 6);
   const failedOpen = placesOf(Byte.LowerL, at + 3) & placesOf(Byte.Hyphen, at + 6);
   const anotherEvent = placesOf(Byte.UpperE, at + 9);
-  return deprecated | failedOpen | anotherEvent;
+  const stageTimeKey = placesOf(Byte.LowerA, at + 3) & placesOf(Byte.UpperT, at + 6);
+  return deprecated | failedOpen | anotherEvent | stageTimeKey;
 }

@@ -6,6 +6,9 @@ const NAMED_GROUP = new Text('/apis/');
 const WATCH = new Text('watch/');
 const NAMESPACES = new Text('namespaces/');
 
+/** Where the resource ends in the path that last had one. */
+export let resourceEnd: usize = 0;
+
 /** The fingerprint of the `group/version/resource` that `targetOfPath` would find, and blank for any other path. */
 export function apiOfPath(path: usize): i32 {
   const end = endOfPlainPath(path);
@@ -22,7 +25,8 @@ export function apiOfPath(path: usize): i32 {
     if (inNamespace < end) resource = inNamespace;
   }
   if (resource == end) return UNCLEAR;
-  return withRange(withRange(BLANK, apiVersion, scope), resource, nextSegment(resource, end) - 1);
+  resourceEnd = nextSegment(resource, end) - 1;
+  return withRange(withRange(BLANK, apiVersion, scope), resource, resourceEnd);
 }
 
 /** Stops early at an escape or an empty segment. */
@@ -30,8 +34,9 @@ function endOfPlainPath(path: usize): usize {
   let at = path;
   while (true) {
     const ends = placesOf(Byte.QuestionMark, at) | placesOf(Byte.Quote, at) | placesOf(Byte.Newline, at);
-    const oddities = placesOf(Byte.Backslash, at) | (placesOf(Byte.Slash, at) & placesOf(Byte.Slash, at + 1));
-    if ((ends | oddities) != 0) return at + ctz(ends | oddities);
+    const escapes = placesOf(Byte.Backslash, at) | placesOf(Byte.Percent, at);
+    const stops = ends | escapes | (placesOf(Byte.Slash, at) & placesOf(Byte.Slash, at + 1));
+    if (stops != 0) return at + ctz(stops);
     at += 16;
   }
 }

@@ -4,12 +4,16 @@ export enum Byte {
   Newline = 0x0a,
   Return = 0x0d,
   Quote = 0x22,
+  Percent = 0x25,
   Hyphen = 0x2d,
   Slash = 0x2f,
+  Zero = 0x30,
   QuestionMark = 0x3f,
   UpperE = 0x45,
+  UpperT = 0x54,
   OpenBracket = 0x5b,
   Backslash = 0x5c,
+  LowerA = 0x61,
   LowerC = 0x63,
   LowerL = 0x6c,
   LowerP = 0x70,
@@ -42,5 +46,15 @@ export class Text {
       if (different != 0) return done + ctz(different) >= this.length;
     }
     return true;
+  }
+
+  /** Where it first starts in a range, or else the end of the range. */
+  findIn(start: usize, end: usize): usize {
+    for (let at = start; at < end; at += 16) {
+      for (let places = placesOf(byteAt(this.start), at); places != 0; places &= places - 1) {
+        if (this.isAt(at + ctz(places))) return min(at + ctz(places), end);
+      }
+    }
+    return end;
   }
 }

@@ -36,7 +36,7 @@ await build({
   },
 });
 
-// The scanner allocates only as it starts, so it needs neither a garbage collector nor anything from its host.
+// The scanner leaves no garbage, so it needs neither a collector nor anything from its host.
 const flags = '-O3 --enable simd --runtime stub --noAssert --use abort= --outFile dist/line-scanner.wasm';
 const { error } = await asc.main(['assembly/line-scanner.ts', ...flags.split(' ')], { stderr });
 if (error) throw error;

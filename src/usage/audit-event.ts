@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import type { ApiId } from '../catalog/api-id.js';
 import type { Release } from '../catalog/release.js';
 
@@ -43,7 +44,7 @@ export function activeUntil({
 const RESOURCE_PATH = /^\/(?:api|apis\/([^/?]+))\/([^/?]+)\/(?:watch\/)?(?:namespaces\/([^/?]+)\/)?([^/?]+)/;
 
 export function targetOfPath(path: string): RequestTarget | undefined {
-  const [, group = '', version, namespace = '', resource] = RESOURCE_PATH.exec(path) ?? [];
+  const [, group = '', version, namespace = '', resource] = RESOURCE_PATH.exec(unescape(path)) ?? [];
   if (version === undefined || resource === undefined) return undefined;
   return { group, version, resource, namespace: namespace.slice(0, 256) };
 }

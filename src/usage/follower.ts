@@ -112,7 +112,7 @@ export class LogFollower {
     );
     const commit = async (finished: boolean): Promise<boolean> => {
       splitter.flush();
-      batch.glanceAt(prefilter.takeSample());
+      for (const line of prefilter.takeStandIns()) batch.glanceAt(line);
       // Had it been truncated and refilled meanwhile, these offsets would belong to other content.
       if ((await file.identify()) !== identity) return false;
       await this.#recorder.commitFile(batch, { file: identity, offset: splitter.offset, finished });
@@ -124,7 +124,7 @@ export class LogFollower {
       for await (const chunk of file.from(cursor.offset)) {
         signal.throwIfAborted();
         splitter.push(chunk);
-        batch.glanceAt(prefilter.takeSample());
+        for (const line of prefilter.takeStandIns()) batch.glanceAt(line);
         if (batch.calls.length + batch.failedOpen.length >= CALLS_PER_COMMIT && !(await commit(false))) return;
       }
     } catch (error) {

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { InputError } from '../errors.js';
 
 /** A hash by which text is looked up without being decoded. Different texts may share one. */
 export type Fingerprint = number;
@@ -8,19 +7,25 @@ export type Fingerprint = number;
 /** In place of a fingerprint or an offset: only parsing can tell. */
 export const UNCLEAR = -1;
 
+/** All but the first are asked of the line last read. Times are good only for comparing with each other. */
+export interface LineScanner {
+  /** Returns the offset of the next line, if this one is a whole event with no annotation of interest. */
+  readonly readLine: (offset: number) => number;
+  readonly timeOfLine: () => number;
+  /** Of `group/version/resource`. */
+  readonly apiOfLine: () => Fingerprint;
+  readonly userOfLine: () => Fingerprint;
+  /** Of two calls with one shape, the later proves all that the earlier does. */
+  readonly shapeOfCall: () => Fingerprint;
+  readonly timeOfCall: () => number;
+}
+
 /** What `assembly/line-scanner.ts` exports. */
-interface Exports {
+interface Exports extends LineScanner {
   readonly memory: { readonly buffer: ArrayBuffer };
   readonly reserve: (length: number) => number;
   readonly withByte: (fingerprint: Fingerprint, byte: number) => Fingerprint;
-  /** Returns the offset of the next line, if this one is a whole event with no annotation of interest. */
-  readonly readLine: (offset: number) => number;
-  /** Of `group/version/resource` in the line last read. */
-  readonly apiOfLine: () => Fingerprint;
-  readonly userOfLine: () => Fingerprint;
 }
-
-export type LineScanner = Pick<Exports, 'readLine' | 'apiOfLine' | 'userOfLine'>;
 
 // TypeScript declares this only for browsers.
 declare const WebAssembly: {
@@ -28,13 +33,13 @@ declare const WebAssembly: {
   Instance: new (module: object) => { exports: Exports };
 };
 
-let instance: Exports | undefined;
+let instance: { readonly exports?: Exports } | undefined;
 let loaded: Buffer | undefined;
 
-/** The one scanner, turned to these bytes. They are copied unless the last call was for the same Buffer. */
-export function scannerOf(bytes: Buffer): LineScanner {
-  const scanner = (instance ??= instantiate());
-  if (bytes !== loaded) {
+/** The one scanner, if it can run, turned to these bytes. They are copied unless the last call was for that Buffer. */
+export function scannerOf(bytes: Buffer): LineScanner | undefined {
+  const scanner = (instance ??= instantiate()).exports;
+  if (scanner && bytes !== loaded) {
     const address = scanner.reserve(bytes.length);
     new Uint8Array(scanner.memory.buffer).set(bytes, address);
     loaded = bytes;
@@ -43,17 +48,16 @@ export function scannerOf(bytes: Buffer): LineScanner {
 }
 
 export function fingerprintOf(text: string): Fingerprint {
-  return Buffer.from(text).reduce((instance ??= instantiate()).withByte, 0);
+  const scanner = (instance ??= instantiate()).exports;
+  return scanner ? Buffer.from(text).reduce(scanner.withByte, 0) : UNCLEAR;
 }
 
-function instantiate(): Exports {
+function instantiate(): { exports?: Exports } {
   const code = readFileSync(createRequire(import.meta.url).resolve('#line-scanner.wasm'));
   try {
-    return new WebAssembly.Instance(new WebAssembly.Module(code)).exports;
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    throw new InputError(
-      'cannot read audit logs with so little address space: lift `ulimit -v`, or set NODE_OPTIONS=--disable-wasm-trap-handler',
-    );
+    return new WebAssembly.Instance(new WebAssembly.Module(code));
+  } catch {
+    // Under `ulimit -v` or `--jitless`, or with no vector instructions. Parsing every line gives the same answer.
+    return {};
   }
 }

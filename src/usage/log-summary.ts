@@ -1,8 +1,10 @@
 import type { ApiUsage, LogCoverage } from '../api/usage.js';
 import { apiName } from '../catalog/api-id.js';
 import { MINUTE, SECOND } from '../text/duration.js';
+import { activeUntil } from './audit-event.js';
 import { Batch } from './batch.js';
 import { noteFailedOpen } from './failed-open.js';
+import { HEAD_LENGTH, isArchive } from './formats/archive.js';
 import type { Insight } from './formats/eks-insight.js';
 import { ENDING_LENGTH, hasNextPage, shortfallOfQuery } from './formats/unfinished-export.js';
 import { Ledger } from './ledger.js';
@@ -44,7 +46,8 @@ export interface LogSummary {
 
 /** This much is parsed whole, which is enough to tell whether the input is in order. */
 const BYTES_PARSED_IN_FULL = 256 * 1024;
-const BYTES_BETWEEN_SAMPLES = 1024 * 1024;
+/** Stand-ins are parsed this often, which bounds the memory that they take. */
+const BYTES_BETWEEN_STAND_INS = 8 * 1024 * 1024;
 
 /** Reads logs once, from start to end, in bounded memory. */
 export class LogSummariser {
@@ -75,40 +78,36 @@ export class LogSummariser {
     const before = { records: this.#records(), unreadable: this.#batch.unreadable, lost: this.#batch.lost };
     const losses = new Set<string>();
     const splitter = new RecordSplitter({
-      skip: (bytes, start) => (this.#maySkip() ? this.#prefilter.skip(bytes, start) : start),
+      skip: (bytes, start) => (this.#parsedBytes < BYTES_PARSED_IN_FULL ? start : this.#prefilter.skip(bytes, start)),
       record: (text, end) => this.#record(input, text, end),
       loss: (reason) => losses.add(reason),
     });
     let bytes = 0;
+    let head = '';
     let ending = '';
     try {
       for await (const chunk of input.open()) {
         signal?.throwIfAborted();
         bytes += chunk.length;
+        head += chunk.toString('latin1', 0, HEAD_LENGTH - head.length);
         ending = ending.slice(-ENDING_LENGTH) + chunk.subarray(-ENDING_LENGTH).toString('latin1');
         splitter.push(chunk);
-        if (bytes % BYTES_BETWEEN_SAMPLES < chunk.length) this.#sample();
+        if (bytes % BYTES_BETWEEN_STAND_INS < chunk.length) this.#parseStandIns();
       }
     } catch (error) {
       if (!isReadError(error)) throw error;
       losses.add(isGzipError(error) ? `its gzip data is damaged (${error.message})` : error.message);
     }
     splitter.end();
-    this.#sample();
+    this.#parseStandIns();
     if (this.#batch.lost > before.lost) losses.add('an unreadable record names a deprecated API');
     const unreadable = this.#batch.unreadable - before.unreadable;
     const records = this.#records() - before.records;
     const shortfall = shortfallOfQuery(ending, records);
     if (shortfall !== undefined) losses.add(shortfall);
-    return {
-      input,
-      records,
-      bytes,
-      unreadable,
-      span: this.#span,
-      losses: [...losses],
-      hasNextPage: hasNextPage(ending),
-    };
+    const isUnopened = records === 0 && isArchive(head);
+    const reasons = isUnopened ? ['only gzip is unpacked, so unpack it first'] : [...losses];
+    return { input, records, bytes, unreadable, span: this.#span, losses: reasons, hasNextPage: hasNextPage(ending) };
   }
 
   async finish(signal?: AbortSignal): Promise<LogSummary> {
@@ -130,14 +129,11 @@ export class LogSummariser {
     return this.#batch.events + this.#batch.insights.length + this.#prefilter.skipped;
   }
 
-  /** An input's first event is always parsed, as it shows when the input starts. */
-  #maySkip(): boolean {
-    return this.#parsedBytes >= BYTES_PARSED_IN_FULL && this.#span !== NO_TIME;
-  }
-
-  #sample(): void {
-    const event = this.#batch.glanceAt(this.#prefilter.takeSample());
-    if (event) this.#span = including(this.#span, event.stageAt);
+  #parseStandIns(): void {
+    for (const line of this.#prefilter.takeStandIns()) {
+      const event = this.#batch.glanceAt(line);
+      if (event) this.#span = including(this.#span, event.stageAt);
+    }
   }
 
   #record(input: LogInput, text: string, end: number): void {
@@ -155,8 +151,8 @@ export class LogSummariser {
     this.#ledgers.set(name, ledger);
     ledger.record(call);
     if (!this.#prefilter.admit(call.target, call.username)) return;
-    this.#sample();
-    if (this.#prefilter.skipped > 0 && call.stageAt < batch.until - SECOND) {
+    this.#parseStandIns();
+    if (this.#prefilter.skipped > 0 && activeUntil(call) < batch.until - SECOND) {
       this.#readAgain = { inputs: this.#inputs.length, offset: end };
     }
   }
@@ -174,6 +170,7 @@ export class LogSummariser {
       try {
         for await (const chunk of input.open()) {
           splitter.push(chunk);
+          this.#parseStandIns();
           if (signal?.aborted || (index === inputs - 1 && splitter.offset >= offset)) break;
         }
       } catch {

@@ -1,12 +1,13 @@
 import { apiName, apiVersionOf, type ApiId } from '../catalog/api-id.js';
 import { fingerprintOf, scannerOf, UNCLEAR, type Fingerprint, type LineScanner } from './line-scanner.js';
+import { StandIns } from './stand-ins.js';
 import type { Tracking } from './tracking.js';
 
 const MOST_USERS = 500;
 
 /**
- * Tells, without decoding them, which lines of a native log cannot matter. Calls to replacements are the bulk of a
- * log, and matter only once their user has called an old API, so the filter widens as such callers appear.
+ * Tells, without decoding them, which lines of a native log need no parsing. Calls to replacements are the bulk of a
+ * log. They matter only once their user has called an old API, and then only the latest of each shape does.
  */
 export class Prefilter {
   /** Lines passed over so far. Each was a whole audit event. */
@@ -15,15 +16,15 @@ export class Prefilter {
   readonly #oldApis: ReadonlySet<Fingerprint>;
   readonly #successors = new Admitted();
   readonly #users = new Admitted();
+  readonly #standIns = new StandIns<Fingerprint | 'earliest' | 'latest'>();
   #anyUser = false;
-  #lastSkipped?: string;
 
   constructor(tracking: Tracking) {
     this.#tracking = tracking;
     this.#oldApis = new Set([...tracking.apis.values()].map(pathOf).map(fingerprintOf));
   }
 
-  /** Lets through a user's calls to the replacements of an API. Returns whether any were held back until now. */
+  /** Attends to a user's calls to the replacements of an API. Returns whether any were ignored until now. */
   admit(api: ApiId, username: string): boolean {
     const successors = this.#tracking.apis.get(apiName(api))?.successors ?? [];
     if (successors.length === 0) return false;
@@ -34,39 +35,49 @@ export class Prefilter {
     return this.#users.size + this.#successors.size > known;
   }
 
-  /** Lets through every call to a replacement, for input that is out of order. */
+  /** Attends to every call to a replacement, for input that is out of order. */
   admitAll(): void {
     if (this.#anyUser && this.#successors.size === this.#tracking.successors.size) return;
     this.#anyUser = true;
     for (const successor of this.#tracking.successors.values()) this.#successors.add(pathOf(successor));
   }
 
-  /** Returns the end of the run of lines from `start` that cannot matter. */
+  /** Returns the end of the run of lines from `start` that need no parsing. */
   skip(bytes: Buffer, start: number): number {
     const scanner = scannerOf(bytes);
-    let previous = start;
+    if (!scanner) return start;
+    let [earliest, earliestAt, latest, latestAt] = [Infinity, start, -Infinity, start];
     let at = start;
-    for (let next = scanner.readLine(at); next !== UNCLEAR && !this.#mayMatter(scanner); next = scanner.readLine(at)) {
+    for (let next; (next = scanner.readLine(at)) !== UNCLEAR && this.#passOver(scanner, at); at = next) {
+      const time = scanner.timeOfLine();
+      if (time < earliest) earliestAt = at;
+      if (time > latest) latestAt = at;
+      earliest = Math.min(earliest, time);
+      latest = Math.max(latest, time);
       this.skipped++;
-      previous = at;
-      at = next;
     }
-    if (at > start) this.#lastSkipped = bytes.toString('utf8', bytes.indexOf('{', previous), at);
+    this.#standIns.offer('earliest', -earliest, earliestAt);
+    this.#standIns.offer('latest', latest, latestAt);
+    this.#standIns.copyFrom(bytes);
     return at;
   }
 
-  /** The line passed over last, once. Parsing it now and then shows what time the log covers. */
-  takeSample(): string | undefined {
-    const line = this.#lastSkipped;
-    this.#lastSkipped = undefined;
-    return line;
+  /** Skipped lines to parse after all, each once. They show the time that the log covers, and who has migrated. */
+  takeStandIns(): string[] {
+    return this.#standIns.take();
   }
 
-  #mayMatter(scanner: LineScanner): boolean {
+  /** Returns false if the line has to be parsed instead. */
+  #passOver(scanner: LineScanner, start: number): boolean {
     const api = scanner.apiOfLine();
-    if (api === UNCLEAR || this.#oldApis.has(api)) return true;
-    if (!this.#successors.mayHave(api)) return false;
-    const user = scanner.userOfLine();
+    if (api === UNCLEAR || this.#oldApis.has(api)) return false;
+    if (!this.#successors.mayHave(api) || !this.#mayBeAdmitted(scanner.userOfLine())) return true;
+    const shape = scanner.shapeOfCall();
+    if (shape !== UNCLEAR) this.#standIns.offer(shape, scanner.timeOfCall(), start);
+    return shape !== UNCLEAR;
+  }
+
+  #mayBeAdmitted(user: Fingerprint): boolean {
     return this.#anyUser || user === UNCLEAR || this.#users.mayHave(user);
   }
 }

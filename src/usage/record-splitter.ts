@@ -16,7 +16,8 @@ const SLICE = 96 * 1024;
 const FILLER = /[\s\0,:\xef\xbb\xbf]*/y;
 const SCALAR = /(?:true|false|null|-?\d[\d.eE+-]{0,40})(?=[ \t]{0,40}(?:[,\]}]|\r?\n\s{0,200}[\]}]))/y;
 const LINE_PREFIX = /[^\n{]{1,512}(?=\{")/y;
-const STARTS_WITH_WORD = /\[\w/y;
+const OPENING_BRACKET = /\[\s*/y;
+const STARTS_MEMBER = /[{["\]]/;
 const ENVELOPE_KEY = /"(?:items|events|logEvents|results|records|entries|resourceLogs|scopeLogs|logRecords)"\s*:\s*$/;
 const NOT_ASCII = /[\x80-\xff]/;
 const CONTINUES_RECORD = /[\s"}\]]/;
@@ -131,11 +132,7 @@ export class RecordSplitter {
       case OPEN_BRACE:
         return this.#object(text, at);
       case OPEN_BRACKET:
-        if (this.#open === 0 && at + 1 === text.length) return INCOMPLETE;
-        // No array of records starts with a word, but the prefix of `kubectl logs --prefix` does.
-        if (this.#open === 0 && matchEnd(STARTS_WITH_WORD, text, at)) return this.#line(text, at);
-        this.#open++;
-        return at + 1;
+        return this.#array(text, at);
       case CLOSE_BRACE:
       case CLOSE_BRACKET:
         this.#open = Math.max(0, this.#open - 1);
@@ -149,6 +146,17 @@ export class RecordSplitter {
       default:
         return matchEnd(FILLER, text, at) ?? matchEnd(SCALAR, text, at) ?? this.#line(text, at);
     }
+  }
+
+  /** A line of text can start with a bracket too, as with `kubectl logs --prefix`. */
+  #array(text: string, start: number): number {
+    if (this.#open === 0) {
+      const next = text.charAt(matchEnd(OPENING_BRACKET, text, start) ?? start);
+      if (next === '') return INCOMPLETE;
+      if (!STARTS_MEMBER.test(next)) return this.#line(text, start);
+    }
+    this.#open++;
+    return start + 1;
   }
 
   #line(text: string, start: number): number {

@@ -21,7 +21,7 @@ export class Tracking {
 }
 
 /** A regular expression source for the paths of these APIs, from the group on. */
-export function pathPattern(apis: Iterable<ApiId>): string {
+function pathPattern(apis: Iterable<ApiId>): string {
   const resources = new Map<string, string[]>();
   for (const api of apis) {
     resources.set(apiVersionOf(api), [...(resources.get(apiVersionOf(api)) ?? []), regexLiteral(api.resource)]);

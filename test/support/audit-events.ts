@@ -82,12 +82,24 @@ const OLD_PATHS = [
   '/apis/coordination.k8s.io/v1beta1/namespaces/shop/leases',
 ];
 
-/** The nth event of a busy cluster, in which every `oldEvery`th calls an old API and much of the rest its successors. */
-export function busyClusterEvent(index: number, at: number, oldEvery: number): TestEvent {
-  if (index % oldEvery !== 0) {
-    return auditEvent({ ...EVERYDAY[index % EVERYDAY.length], at, user: `system:node:node-${index % 50}` });
+const REPLACEMENT_PATHS = [
+  NEW_CRONJOBS,
+  '/apis/apps/v1/namespaces/billing/deployments/invoices',
+  '/apis/coordination.k8s.io/v1/namespaces/billing/leases/leader',
+];
+
+/**
+ * The nth event of a busy cluster, in which every `oldEvery`th calls an old API and much of the rest its successors.
+ * The callers of old APIs make none of those, or else every `movedEvery`th request.
+ */
+export function busyClusterEvent(index: number, at: number, oldEvery: number, movedEvery = Infinity): TestEvent {
+  if (index % oldEvery === 0) {
+    const call = index / oldEvery;
+    const annotations = { 'k8s.io/deprecated': 'true' };
+    return auditEvent({ uri: OLD_PATHS[call % OLD_PATHS.length], at, user: `client-${call % 7}`, annotations });
   }
-  const call = index / oldEvery;
-  const annotations = { 'k8s.io/deprecated': 'true' };
-  return auditEvent({ uri: OLD_PATHS[call % OLD_PATHS.length], at, user: `client-${call % 7}`, annotations });
+  if ((index + 1) % movedEvery === 0) {
+    return auditEvent({ uri: REPLACEMENT_PATHS[index % REPLACEMENT_PATHS.length], at, user: `client-${index % 7}` });
+  }
+  return auditEvent({ ...EVERYDAY[index % EVERYDAY.length], at, user: `system:node:node-${index % 50}` });
 }

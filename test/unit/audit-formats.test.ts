@@ -196,12 +196,31 @@ describe('reading audit logs once', () => {
     expect(await callsIn(join(root, '*', '*.gz'))).to.have.length(3);
   });
 
-  it('has a gap for a log that is compressed with anything but gzip', async () => {
-    const root = mkdtempSync(join(folder, 'rotated-'));
-    save(jsonLines(EVENTS), join(root, 'audit.log'));
-    const packed = save(Buffer.from([0x28, 0xb5, 0x2f, 0xfd, 0x20]), join(root, 'audit.log.1.zst'));
-    expect((await read(root)).facts.gaps?.[0].message).to.include(`${packed}: only gzip is unpacked`);
-    expect(await failureOf(packed)).to.include('only gzip is unpacked');
+  it('has a gap for an archive that is not gzip, whatever its name', async () => {
+    const tar = Buffer.concat([Buffer.alloc(257), Buffer.from('ustar\0')]);
+    for (const content of [Buffer.from('28b52ffd205b', 'hex'), 'BZh91AY&SY', gzipSync(tar)]) {
+      const root = mkdtempSync(join(folder, 'rotated-'));
+      save(jsonLines(EVENTS), join(root, 'audit.log'));
+      save('', join(root, 'empty.zip'));
+      const packed = save(content, join(root, 'audit.log.1'));
+      expect((await read(root)).facts.gaps?.map(({ message }) => message)).to.deep.equal([
+        `Calls may be missing from ${packed}: only gzip is unpacked, so unpack it first.`,
+      ]);
+      expect(await failureOf(packed)).to.include('only gzip is unpacked');
+    }
+  });
+
+  it('does not take a line of text in brackets for an array', async () => {
+    const { state, message } = await read(save(`[-]etcd failed\n[ OK ] started\n${jsonLines(EVENTS)}`));
+    expect(state).to.equal('Ok');
+    expect(message).to.include('2 lines could not be read');
+  });
+
+  it('reads a path as the server does, with its percent escapes', async () => {
+    const escaped = ['/%61pis/batch/v1beta1/cronjobs', '/apis/batch/v1beta1/namespaces/a/%63ronjobs?x=%'];
+    const events = escaped.map((requestURI) => ({ ...auditEvent({ at: START }), requestURI }));
+    const [{ hours }] = await callsIn(save(jsonLines([...noise(1000, START), ...events])));
+    expect([...hours.values()]).to.deep.equal([2]);
   });
 
   it('says which time no file covers, and is not misled by lines that it skips or by other servers', async () => {
@@ -282,6 +301,22 @@ describe('reading audit logs once', () => {
     for (const paths of [[save(jsonLines([old, ...later]))], [first, save(jsonLines([old]))]]) {
       expect((await callsIn(...paths))[0].scopes[0].lastReplacementCall).to.equal(START + 2 * HOUR);
     }
+  });
+
+  it("finds it, and the whole time watched, where one server's log follows another's in one file", async () => {
+    const moved = auditEvent({ at: START + 3 * HOUR, uri: NEW_CRONJOBS });
+    const first = [...noise(1000, START + HOUR), moved, ...noise(1, START + 4 * HOUR), ...noise(1, START + HOUR)];
+    const second = [...noise(1, START), ...noise(5, START + HOUR), auditEvent({ at: START + 2 * HOUR })];
+    const { facts } = await read(save(jsonLines([...first, ...second])));
+    expect(facts.calls?.[0].scopes[0].lastReplacementCall).to.equal(START + 3 * HOUR);
+    expect(facts.coverage?.[0]).to.include({ since: START, until: START + 4 * HOUR });
+  });
+
+  it('finds it when it was logged before a slow old call that came first', async () => {
+    const moved = auditEvent({ at: START + HOUR + 5000, uri: NEW_CRONJOBS });
+    const slow = auditEvent({ at: START + HOUR, stageAt: START + HOUR + 30_000 });
+    const [{ scopes }] = await callsIn(save(jsonLines([...noise(1000, START), moved, slow])));
+    expect(scopes[0].lastReplacementCall).to.equal(START + HOUR + 5000);
   });
 
   it('has a gap when a log ended long before a live audit, or before the lookback', async () => {

@@ -1,14 +1,16 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import { apiName } from '../../src/catalog/api-id.js';
-import { readRecord } from '../../src/usage/formats/read-record.js';
+import { Batch } from '../../src/usage/batch.js';
+import { newCaller } from '../../src/usage/caller.js';
 import { Prefilter } from '../../src/usage/prefilter.js';
 import { RecordSplitter } from '../../src/usage/record-splitter.js';
 import { Tracking } from '../../src/usage/tracking.js';
-import { auditEvent, busyClusterEvent, jsonLines, NEW_CRONJOBS, TRACKED } from '../support/audit-events.js';
+import { auditEvent, busyClusterEvent, NEW_CRONJOBS, TRACKED } from '../support/audit-events.js';
 
-const SEEDED = { seed: 20260301, numRuns: 500 };
+const START = Date.parse('2026-12-31T23:59:00Z');
+const OLD_API = { group: 'batch', version: 'v1beta1', resource: 'cronjobs' };
 const ADMITTED = ['known', 'known"', 'jos\u00e9', '<b>', 'n'.repeat(256), 'system:unauthenticated'];
+const AGENTS = ['backup/v1', 'kubectl/v1'];
 const tracking = new Tracking([
   ...TRACKED,
   { group: 'bus.example.com', version: 'v1', resource: 'namespaces', successors: [] },
@@ -16,7 +18,7 @@ const tracking = new Tracking([
 
 function newPrefilter() {
   const prefilter = new Prefilter(tracking);
-  for (const user of ADMITTED) prefilter.admit({ group: 'batch', version: 'v1beta1', resource: 'cronjobs' }, user);
+  for (const user of ADMITTED) prefilter.admit(OLD_API, user);
   return prefilter;
 }
 
@@ -33,28 +35,41 @@ function split(text: string, chunkSize: number, prefilter?: Prefilter) {
   return { records, losses, offset: splitter.offset };
 }
 
-/** What the parser makes of a record, which the prefilter must foresee. */
-function matters(record: string): boolean {
-  const event = readRecord(record);
-  if (typeof event === 'string' || !('identity' in event)) return tracking.isMentionedIn(record);
-  const api = event.target ? apiName(event.target) : '';
-  const isReplacement = api === 'cronjobs.v1.batch' && ADMITTED.includes(event.username);
-  return tracking.apis.has(api) || isReplacement || Boolean(event.deprecated || event.failedOpen?.length);
+/** All that is learnt from a log, with the prefilter or by parsing every line. */
+function learn(text: string, chunkSize: number, prefilter?: Prefilter) {
+  const { records, offset } = split(text, chunkSize, prefilter);
+  const batch = new Batch(tracking);
+  for (const [end, record] of records) batch.add(record, end);
+  for (const line of prefilter?.takeStandIns() ?? []) batch.glanceAt(line);
+  const callers = ADMITTED.flatMap((username) =>
+    AGENTS.map((userAgent) => ({
+      ...newCaller({ username, userAgent }, 0),
+      scopes: ['', 'shop', 'endpoints'].flatMap((namespace) =>
+        (['read', 'write'] as const).map((access) => ({ access, namespace, lastCall: 0 })),
+      ),
+    })),
+  );
+  for (const caller of callers) batch.replacements.applyTo(caller, [{ ...OLD_API, version: 'v1' }]);
+  const { calls, failedOpen, unreadable, lost, since, until } = batch;
+  const events = batch.events + (prefilter?.skipped ?? 0);
+  return { offset, events, calls, failedOpen, unreadable, lost, since, until, moved: JSON.stringify(callers) };
 }
 
 const pick = (...choices: string[]) => fc.constantFrom(...choices);
 const joined = (...parts: fc.Arbitrary<string>[]) => fc.tuple(...parts).map((all) => all.join(''));
+const anyTime = fc.integer({ min: START, max: START + 120_000 });
 const anyPath = joined(
   pick('/api/v1', '/apis/batch/v1', '/apis/batch/v1', '/apis/batch/v1beta1', '/apis/bus.example.com/v1', '/apis', ''),
   pick('', '', '/watch'),
   pick('', '/namespaces/shop', '/namespaces/endpoints', `/namespaces/${'long'.repeat(20)}`, '/namespaces/"', '/'),
-  pick('', '/cronjobs', '/cronjobs', '/endpoints', '/endpointslices', '/namespaces', '/pods'),
+  pick('', '/cronjobs', '/cronjobs', '/endpoints', '/%63ronjobs', '/endpointslices', '/namespaces', '/pods'),
   pick('', '/', '/name/status', '?watch=true&path=/a/b', '?x="\\'),
 );
 const anyEvent = fc
   .record({
     id: fc.uuid(),
-    at: fc.constant(1_800_000_000_000),
+    at: anyTime,
+    agent: pick(...AGENTS),
     uri: anyPath,
     user: pick(...ADMITTED, 'n'.repeat(300), '', 'know', 'knownx', 'stranger', 'stranger'),
     annotations: fc.oneof(
@@ -77,24 +92,55 @@ const anyLine = fc.oneof(
   { weight: 1, arbitrary: anyEvent.map((event) => `${event.replaceAll('<', '\\u003c')}\n`) },
   { weight: 1, arbitrary: anyEvent.map((event) => `${event.replaceAll('/cron', '\\/cron')}\n`) },
 );
+const anyReplacementCall = fc
+  .record({
+    id: fc.uuid(),
+    at: anyTime,
+    stageAt: anyTime.map((time) => time + 120_000),
+    stage: pick('ResponseComplete', 'ResponseComplete', 'RequestReceived'),
+    uri: joined(
+      pick('/apis/batch/v1/cronjobs', '/apis/batch/v1/namespaces/shop/cronjobs'),
+      pick('', '/a', '/b', '?dryRun=All'),
+    ),
+    verb: pick('get', 'watch', 'update'),
+    user: fc.constant('known'),
+    as: fc.option(pick('other'), { nil: undefined, freq: 2 }),
+    agent: pick(...AGENTS),
+    code: fc.constantFrom(200, 200, 403),
+  })
+  .map((options) => `${JSON.stringify(auditEvent(options))}\n`);
 const anyChunkSize = fc.oneof(fc.integer({ min: 50, max: 2000 }), fc.constant(1 << 20));
 
 describe('the prefilter', () => {
-  it('skips only what parsing would have dropped, and counts it', () => {
-    let skipped = 0;
-    fc.assert(
-      fc.property(fc.array(anyLine, { maxLength: 20, size: 'max' }), anyChunkSize, (lines, size) => {
-        const prefilter = newPrefilter();
-        const [all, kept] = [split(lines.join(''), size), split(lines.join(''), size, prefilter)];
-        expect([...kept.records].filter(([, record]) => matters(record))).to.deep.equal(
-          [...all.records].filter(([, record]) => matters(record)),
-        );
-        expect([kept.records.size + prefilter.skipped, kept.offset]).to.deep.equal([all.records.size, all.offset]);
-        skipped += prefilter.skipped;
-      }),
-      SEEDED,
-    );
-    expect(skipped).to.be.above(500);
+  for (const [what, line, maxLength, numRuns] of [
+    ['any line', anyLine, 20, 500],
+    ['many calls to a replacement', anyReplacementCall, 200, 50],
+  ] as const) {
+    it(`changes nothing that is learnt from ${what}`, () => {
+      let skipped = 0;
+      fc.assert(
+        fc.property(fc.array(line, { maxLength, size: 'max' }), anyChunkSize, (lines, size) => {
+          const prefilter = newPrefilter();
+          expect(learn(lines.join(''), size, prefilter)).to.deep.equal(learn(lines.join(''), size));
+          skipped += prefilter.skipped;
+        }),
+        { seed: 20260301, numRuns },
+      );
+      expect(skipped).to.be.above(500);
+    });
+  }
+
+  it("keeps anyone's call to a replacement once the log is out of order, or the callers are many", () => {
+    const moved = JSON.stringify(auditEvent({ at: START + 1, uri: NEW_CRONJOBS, user: 'stranger' }));
+    const [before, after] = [START, START + 2].map((at) => JSON.stringify(auditEvent({ at, uri: '/readyz' })));
+    const [usual, outOfOrder, crowded] = [newPrefilter(), newPrefilter(), newPrefilter()];
+    outOfOrder.admitAll();
+    for (let user = 0; user < 500; user++) crowded.admit(OLD_API, `user-${user}`);
+    const keeps = (prefilter: Prefilter) => {
+      split(`${before}\n${moved}\n${after}\n`, 1 << 20, prefilter);
+      return prefilter.takeStandIns().includes(moved);
+    };
+    expect([usual, outOfOrder, crowded].map(keeps)).to.deep.equal([false, true, true]);
   });
 
   const everyday = JSON.stringify(auditEvent({ uri: NEW_CRONJOBS, user: 'stranger' }));
@@ -112,21 +158,46 @@ describe('the prefilter', () => {
     expect(cuts.filter(skips)).to.deep.equal([]);
   });
 
+  it('leaves a path that may stand for an old API, and what is more than a prefix', () => {
+    const paths = [
+      '//apis/batch/v1beta1/cronjobs',
+      '/apis//batch/v1beta1/cronjobs',
+      'http://server/api/v1/endpoints',
+      '/apis/batch/v1/',
+    ];
+    const lines = [
+      ...paths.map((path) => everyday.replace(NEW_CRONJOBS, path)),
+      `damaged\n${everyday}`,
+      `[${everyday}`,
+    ];
+    expect(lines.filter((line) => skips(`${line}\n`))).to.deep.equal([]);
+  });
+
+  it('does not take the tail of a record that is too large for an event', () => {
+    const [prefilter, head] = [newPrefilter(), `{"log":"${'x'.repeat(17 * 2 ** 20)}`];
+    const { records } = split(`${head}${everyday}\n${everyday}\n`, head.length, prefilter);
+    expect(records.size + prefilter.skipped).to.equal(1);
+  });
+
   it('does not skip the end of an array', () => {
     const list = `{"kind":"EventList","items":[\n${everyday},\n${everyday}]}\n`;
     expect(split(list, 100, newPrefilter()).losses).to.deep.equal([]);
   });
 
-  for (const [name, prefix, chunkSize] of [
-    ['a file', '', 1 << 22],
-    ['a pipe', '', 1 << 16],
-    ['`kubectl logs --prefix`', '[pod/kube-apiserver-1/kube-apiserver] ', 1 << 20],
-    ['`oc adm node-logs`', 'node-1.internal ', 1 << 16],
+  for (const [name, layout, chunkSize] of [
+    ['a file', '$&\n', 1 << 22],
+    ['Windows', '$&\r\n', 1 << 22],
+    ['a pipe', '$&\n', 1 << 16],
+    ['`kubectl logs --prefix`', '[pod/kube-apiserver-1/kube-apiserver] $&\n', 1 << 20],
+    ['`oc adm node-logs`', 'node-1.internal $&\n', 1 << 20],
   ] as const) {
-    it(`parses nothing but the old calls in a busy log from ${name}`, () => {
-      const events = Array.from({ length: 2000 }, (_, index) => busyClusterEvent(index, Date.now(), 200));
-      const { records } = split(jsonLines(events).replace(/^\{/gm, `${prefix}{`), chunkSize, newPrefilter());
-      expect(records.size).to.equal(10);
+    it(`parses little but the old calls in a busy log from ${name}`, () => {
+      const prefilter = newPrefilter();
+      prefilter.admitAll();
+      const events = Array.from({ length: 2000 }, (_, index) => JSON.stringify(busyClusterEvent(index, START, 200, 5)));
+      const { records } = split(events.map((event) => event.replace(/.+/, layout)).join(''), chunkSize, prefilter);
+      expect(records.size).to.be.within(10, 15);
+      expect(prefilter.takeStandIns().length).to.be.below(200);
     });
   }
 });

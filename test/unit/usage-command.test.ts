@@ -1,8 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
-import { auditEvent, jsonLines, NEW_CRONJOBS } from '../support/audit-events.js';
-import { apiaudit, CLI, reportOf } from '../support/cli.js';
-import { run } from '../support/processes.js';
+import { auditEvent, busyClusterEvent, jsonLines, NEW_CRONJOBS } from '../support/audit-events.js';
+import { apiaudit, reportOf } from '../support/cli.js';
 
 const HOUR = 3_600_000;
 const START = Date.parse('2026-03-01T10:00:00Z');
@@ -41,15 +40,12 @@ describe('apiaudit usage', () => {
     expect([verdict, findings[0].caller?.migrated]).to.deep.equal(['Ready', true]);
   });
 
-  it('says how to run where address space is limited, and that works', async function () {
-    if (process.platform !== 'linux') this.skip();
-    const limited = (NODE_OPTIONS: string) =>
-      run('sh', ['-c', 'ulimit -v 4000000 && exec "$@"', 'sh', process.execPath, CLI, 'usage', '-'], {
-        input: jsonLines(calls),
-        env: { NODE_OPTIONS },
-      });
-    const advice = /NODE_OPTIONS=(\S+)/.exec((await limited('')).stderr)?.[1] ?? '';
-    expect((await limited(advice)).stdout).to.match(/^Blocked/);
+  it('gives the same answer where WebAssembly cannot run', async () => {
+    const input = jsonLines(Array.from({ length: 2000 }, (_, index) => busyClusterEvent(index, START + index, 200, 5)));
+    const usual = await apiaudit(['usage', '-'], { input });
+    expect(usual.stdout).to.match(/^Blocked/);
+    const jitless = await apiaudit(['usage', '-'], { input, env: { NODE_OPTIONS: '--jitless' } });
+    expect(jitless.stdout).to.equal(usual.stdout);
   });
 
   it('exits 2 with one line for input that holds no audit event', async () => {

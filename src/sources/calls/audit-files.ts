@@ -21,8 +21,6 @@ const OLDEST_INSIGHT = 2 * DAY;
 /** A filtered log can be silent for a while by itself. */
 const LONGEST_PAUSE = HOUR;
 
-const OTHER_ARCHIVE = /\.(?:zst|xz|bz2|lz4|zip|7z)$/;
-
 export interface AuditFileOptions {
   readonly tracked: readonly TrackedApi[];
   /** Whether a live cluster is judged, which logs that ended long ago cannot speak for. */
@@ -61,7 +59,7 @@ export async function readAuditFiles(paths: readonly string[], options: AuditFil
   ]);
   const read = [...tallies.values()];
   const problems = [
-    ...read.flatMap(problemsOf),
+    ...read.flatMap(lossOf),
     ...missingPages(read),
     ...staleness(summary, options),
     ...beyondInsights(summary, options),
@@ -84,17 +82,11 @@ async function inputOf(path: string): Promise<LogInput> {
 }
 
 function noEventError(path: string, tallies: readonly InputTally[]): InputError {
-  const cause = tallies.flatMap(lossesOf)[0] ?? 'expected an audit log or a JSON export of one, in UTF-8';
+  const cause = tallies.flatMap(({ losses }) => losses)[0] ?? 'expected an audit log or a JSON export of one, in UTF-8';
   return new InputError(`${path === STDIN ? 'standard input' : path} holds no audit event: ${cause}`);
 }
 
-function lossesOf({ input, records, losses }: InputTally): readonly string[] {
-  return records === 0 && OTHER_ARCHIVE.test(input.name) ? ['only gzip is unpacked, so unpack it first'] : losses;
-}
-
-function problemsOf(tally: InputTally): SourceProblem[] {
-  const { input } = tally;
-  const losses = lossesOf(tally);
+function lossOf({ input, losses }: InputTally): SourceProblem[] {
   if (losses.length === 0) return [];
   return [
     {
