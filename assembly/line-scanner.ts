@@ -1,10 +1,9 @@
 // Reads just enough of a line of a native audit log to tell whether it is worth parsing.
 import { BLANK, UNCLEAR, withRange } from './fingerprint';
+import { nextMarkOrLineEnd, STAGE_TIME_KEY } from './marks';
 import { apiOfPath, resourceEnd } from './request-path';
 import { Byte, byteAt, placesOf, Text } from './text';
 import { rankOfTime } from './time';
-
-export { withByte } from './fingerprint';
 
 // The API server always writes these fields in this order and with no spaces.
 const LEVEL_KEY = new Text('{"kind":"Event","apiVersion":"audit.k8s.io/v1","level":"');
@@ -16,15 +15,9 @@ const USERNAME_KEY = new Text('","user":{"username":"');
 const OBJECT_KEY = new Text('"objectRef":{');
 const CODE_KEY = new Text('"code":');
 const RECEIVED_TIME_KEY = new Text('"requestReceivedTimestamp":"');
-const STAGE_TIME_KEY = new Text('"stageTimestamp":"');
 
 const WATCH_VERB = new Text('","verb":"watch"');
 const DRY_RUN = new Text('dryRun=');
-
-const DEPRECATED = new Text('/deprecated"');
-const FAILED_OPEN = new Text('failed-open.');
-/** After a crash, a line that was cut short runs into the next. */
-const ANOTHER_EVENT = new Text('{"kind":"Event","apiVersion":"audit');
 
 const LONGEST_PREFIX: usize = 512;
 const LONGEST_NAME: usize = 256;
@@ -46,6 +39,10 @@ export function reserve(length: usize): usize {
   // Every search stops at a line break, so none has to look out for the end.
   store<u8>(inputEnd, Byte.Newline);
   return input;
+}
+
+export function withInput(fingerprint: i32): i32 {
+  return withRange(fingerprint, input, inputEnd);
 }
 
 /** Returns the offset of the next line, if this one is a whole event with no annotation of interest. */
@@ -123,25 +120,4 @@ function endOfValue(value: usize): usize {
     if (ends != 0) return at + ctz(ends);
     at += 16;
   }
-}
-
-function nextMarkOrLineEnd(start: usize): usize {
-  let at = start;
-  while (true) {
-    for (let places = placesOf(Byte.Newline, at) | possibleMarks(at); places != 0; places &= places - 1) {
-      const place = at + ctz(places);
-      if (byteAt(place) == Byte.Newline || STAGE_TIME_KEY.isAt(place)) return place;
-      if (DEPRECATED.isAt(place) || FAILED_OPEN.isAt(place) || ANOTHER_EVENT.isAt(place)) return place;
-    }
-    at += 16;
-  }
-}
-
-/** One or two bytes of each mark rule out nearly every place. */
-function possibleMarks(at: usize): u32 {
-  const deprecated = placesOf(Byte.LowerP, at + 3) & placesOf(Byte.LowerC, at + 6);
-  const failedOpen = placesOf(Byte.LowerL, at + 3) & placesOf(Byte.Hyphen, at + 6);
-  const anotherEvent = placesOf(Byte.UpperE, at + 9);
-  const stageTimeKey = placesOf(Byte.LowerA, at + 3) & placesOf(Byte.UpperT, at + 6);
-  return deprecated | failedOpen | anotherEvent | stageTimeKey;
 }

@@ -9,7 +9,7 @@ const NAMESPACES = new Text('namespaces/');
 /** Where the resource ends in the path that last had one. */
 export let resourceEnd: usize = 0;
 
-/** The fingerprint of the `group/version/resource` that `targetOfPath` would find, and blank for any other path. */
+/** The fingerprint of the API version and resource that `targetOfPath` would find, and blank for any other path. */
 export function apiOfPath(path: usize): i32 {
   const end = endOfPlainPath(path);
   if (byteAt(path) != Byte.Slash || (byteAt(end) != Byte.Quote && byteAt(end) != Byte.QuestionMark)) return UNCLEAR;
@@ -26,7 +26,7 @@ export function apiOfPath(path: usize): i32 {
   }
   if (resource == end) return UNCLEAR;
   resourceEnd = nextSegment(resource, end) - 1;
-  return withRange(withRange(BLANK, apiVersion, scope), resource, resourceEnd);
+  return withRange(withRange(BLANK, apiVersion, scope - 1), resource, resourceEnd);
 }
 
 /** Stops early at an escape or an empty segment. */

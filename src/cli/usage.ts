@@ -26,10 +26,12 @@ export function usageCommand(): Command {
 }
 
 async function showUsage(logs: string[], { target, lookback, output }: UsageOptions): Promise<void> {
-  const { parseSettings } = await import('../api/settings.js');
-  const { judge } = await import('../audit/judge.js');
-  const { trackedApis } = await import('../audit/tracked-apis.js');
-  const { readAuditFiles } = await import('../sources/calls/audit-files.js');
+  const [{ parseSettings }, { judge }, { trackedApis }, { readAuditFiles }] = await Promise.all([
+    import('../api/settings.js'),
+    import('../audit/judge.js'),
+    import('../audit/tracked-apis.js'),
+    import('../sources/calls/audit-files.js'),
+  ]);
   const settings = {
     ...parseSettings({}, 'the defaults'),
     target: parseTarget(target ?? 'next'),

@@ -7,12 +7,16 @@ export type Fingerprint = number;
 /** In place of a fingerprint or an offset: only parsing can tell. */
 export const UNCLEAR = -1;
 
-/** All but the first are asked of the line last read. Times are good only for comparing with each other. */
+/** What `assembly/line-scanner.ts` exports. Times are good only for comparing with each other. */
 export interface LineScanner {
+  readonly memory: { readonly buffer: ArrayBuffer };
+  readonly reserve: (length: number) => number;
+  readonly withInput: (fingerprint: Fingerprint) => Fingerprint;
   /** Returns the offset of the next line, if this one is a whole event with no annotation of interest. */
   readonly readLine: (offset: number) => number;
+  /** This and the rest are of the line last read. */
   readonly timeOfLine: () => number;
-  /** Of `group/version/resource`. */
+  /** Of its API version, then its resource. */
   readonly apiOfLine: () => Fingerprint;
   readonly userOfLine: () => Fingerprint;
   /** Of two calls with one shape, the later proves all that the earlier does. */
@@ -20,20 +24,13 @@ export interface LineScanner {
   readonly timeOfCall: () => number;
 }
 
-/** What `assembly/line-scanner.ts` exports. */
-interface Exports extends LineScanner {
-  readonly memory: { readonly buffer: ArrayBuffer };
-  readonly reserve: (length: number) => number;
-  readonly withByte: (fingerprint: Fingerprint, byte: number) => Fingerprint;
-}
-
 // TypeScript declares this only for browsers.
 declare const WebAssembly: {
   Module: new (code: Buffer) => object;
-  Instance: new (module: object) => { exports: Exports };
+  Instance: new (module: object) => { exports: LineScanner };
 };
 
-let instance: { readonly exports?: Exports } | undefined;
+let instance: { readonly exports?: LineScanner } | undefined;
 let loaded: Buffer | undefined;
 
 /** The one scanner, if it can run, turned to these bytes. They are copied unless the last call was for that Buffer. */
@@ -47,12 +44,11 @@ export function scannerOf(bytes: Buffer): LineScanner | undefined {
   return scanner;
 }
 
-export function fingerprintOf(text: string): Fingerprint {
-  const scanner = (instance ??= instantiate()).exports;
-  return scanner ? Buffer.from(text).reduce(scanner.withByte, 0) : UNCLEAR;
+export function fingerprintOf(parts: readonly string[]): Fingerprint {
+  return parts.reduce((fingerprint, part) => scannerOf(Buffer.from(part))?.withInput(fingerprint) ?? UNCLEAR, 0);
 }
 
-function instantiate(): { exports?: Exports } {
+function instantiate(): { exports?: LineScanner } {
   const code = readFileSync(createRequire(import.meta.url).resolve('#line-scanner.wasm'));
   try {
     return new WebAssembly.Instance(new WebAssembly.Module(code));

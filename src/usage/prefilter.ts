@@ -29,7 +29,7 @@ export class Prefilter {
     const successors = this.#tracking.apis.get(apiName(api))?.successors ?? [];
     if (successors.length === 0) return false;
     const known = this.#users.size + this.#successors.size;
-    if (!this.#anyUser) this.#users.add(username);
+    if (!this.#anyUser) this.#users.add([username]);
     this.#anyUser ||= this.#users.size >= MOST_USERS;
     for (const successor of successors) this.#successors.add(pathOf(successor));
     return this.#users.size + this.#successors.size > known;
@@ -91,8 +91,9 @@ class Admitted {
     return this.#texts.size;
   }
 
-  add(text: string): void {
-    if (!this.#texts.has(text)) this.#fingerprints.add(fingerprintOf(text));
+  add(parts: readonly string[]): void {
+    const text = parts.join('/');
+    if (!this.#texts.has(text)) this.#fingerprints.add(fingerprintOf(parts));
     this.#texts.add(text);
   }
 
@@ -101,6 +102,6 @@ class Admitted {
   }
 }
 
-function pathOf(api: ApiId): string {
-  return `${apiVersionOf(api)}/${api.resource}`;
+function pathOf(api: ApiId): string[] {
+  return [apiVersionOf(api), api.resource];
 }

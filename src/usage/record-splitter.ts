@@ -99,7 +99,8 @@ export class RecordSplitter {
   }
 
   #take(chunk: Buffer): void {
-    for (let at = this.#skip(chunk, 0); at < chunk.length;) at = this.#skip(chunk, this.#decode(chunk, at));
+    let at = this.#skip(chunk, 0);
+    while (at < chunk.length) at = this.#skip(chunk, this.#decode(chunk, at));
   }
 
   #skip(chunk: Buffer, start: number): number {
