@@ -298,7 +298,8 @@ describe('the operator under faults', () => {
     await plane.json('DELETE', `${POLICIES}/reborn`);
   });
 
-  it('fits 20,000 findings into the status, counts them all, and leaves the whole list to scan', async () => {
+  it('fits 20,000 findings into the status, counts them all, and leaves the whole list to scan', async function () {
+    this.timeout(300_000);
     const manifest = Array.from(
       { length: 20_000 },
       (_, index) => `{"apiVersion":"extensions/v1beta1","kind":"Ingress","metadata":{"name":"i${index}"}}`,

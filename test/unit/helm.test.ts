@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { gzipSync } from 'node:zlib';
@@ -10,7 +11,8 @@ import { revisionsToUpgradeFrom } from '../../src/sources/helm/revisions.js';
 
 const isSuspect = suspectsAmong(trackedApis([], []), []);
 const pack = (release: object) => gzipSync(JSON.stringify({ name: 'any', ...release })).toString('base64');
-const namesIn = (manifest: string) => decodeRelease(pack({ manifest }), isSuspect).documents.map(({ name }) => name);
+const namesIn = async (manifest: string) =>
+  (await decodeRelease(pack({ manifest }), isSuspect)).documents.map(({ name }) => name);
 const SEEDED = { seed: 20260615, numRuns: 300 };
 
 describe('a stored Helm release', () => {
@@ -26,15 +28,15 @@ describe('a stored Helm release', () => {
     'a List': 'apiVersion: v1\nkind: List\nitems:\n- {apiVersion: batch/v1beta1, kind: CronJob, metadata: {name: old}}',
   };
   for (const [title, manifest] of Object.entries(spellings)) {
-    it(`is read with ${title}`, () => expect(namesIn(manifest)).to.deep.equal(['old']));
+    it(`is read with ${title}`, async () => expect(await namesIn(manifest)).to.deep.equal(['old']));
   }
 
-  it('is not fooled by a manifest inside a ConfigMap', () => {
+  it('is not fooled by a manifest inside a ConfigMap', async () => {
     const data = { 'job.yaml': '---\napiVersion: batch/v1beta1\nkind: CronJob\n' };
-    expect(namesIn(stringify({ apiVersion: 'v1', kind: 'ConfigMap', data }))).to.deep.equal([]);
+    expect(await namesIn(stringify({ apiVersion: 'v1', kind: 'ConfigMap', data }))).to.deep.equal([]);
   });
 
-  it("gives the chart's crds folder apart, and is read without gzip too", () => {
+  it("gives the chart's crds folder apart, and is read without gzip too", async () => {
     const data = btoa('apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition');
     const stored = btoa(
       JSON.stringify({
@@ -47,12 +49,12 @@ describe('a stored Helm release', () => {
         },
       }),
     );
-    expect(decodeRelease(stored, isSuspect).documents.map(({ part }) => part)).to.deep.equal(['crds']);
+    expect((await decodeRelease(stored, isSuspect)).documents.map(({ part }) => part)).to.deep.equal(['crds']);
   });
 
-  it('yields exactly its old documents, whatever else they hold and however they are laid out', () => {
+  it('yields exactly its old documents, whatever else they hold and however they are laid out', async () => {
     const document = fc.record({ old: fc.boolean(), flow: fc.boolean(), spec: fc.jsonValue({ maxDepth: 2 }) });
-    const property = fc.property(fc.array(document, { maxLength: 5 }), (documents) => {
+    const property = fc.asyncProperty(fc.array(document, { maxLength: 5 }), async (documents) => {
       const texts = documents.map(({ old, flow, spec }, index) => {
         const object = {
           spec,
@@ -62,30 +64,43 @@ describe('a stored Helm release', () => {
         };
         return flow ? JSON.stringify(object) : stringify(object);
       });
-      expect(namesIn(texts.join('\n---\n'))).to.deep.equal(
+      expect(await namesIn(texts.join('\n---\n'))).to.deep.equal(
         documents.flatMap(({ old }, index) => (old ? [`n${index}`] : [])),
       );
     });
-    fc.assert(property, SEEDED);
+    await fc.assert(property, SEEDED);
   });
 
-  it('is either read or refused without quoting it, however it is damaged', () => {
+  it('lets other work run between its documents, such as renewing the Lease', async () => {
+    let names: string[] | undefined;
+    void namesIn(Array(50).fill(spellings['a List']).join('\n---\n')).then((found) => (names = found));
+    let turns = 0;
+    for (; names === undefined; turns++) await setImmediate();
+    expect([names.length, turns >= 50]).to.deep.equal([50, true]);
+  });
+
+  it('is either read or refused without quoting it, however it is damaged', async () => {
     const json = JSON.stringify({
       name: 'any',
       config: { password: 'hunter2' },
       manifest: 'apiVersion: batch/v1beta1\nkind: CronJob\nspec: {a: hunter2}',
     });
     let refused = 0;
-    const property = fc.property(fc.nat(json.length), fc.string({ maxLength: 3 }), fc.nat(200), (at, junk, cut) => {
-      const damaged = gzipSync(json.slice(0, at) + junk + json.slice(at + 1));
-      try {
-        decodeRelease(damaged.subarray(0, cut + 60).toString('base64'), isSuspect);
-      } catch (error) {
-        refused++;
-        expect(error).to.be.instanceOf(InputError).and.have.property('message').that.does.not.contain('hunter');
-      }
-    });
-    fc.assert(property, SEEDED);
+    const property = fc.asyncProperty(
+      fc.nat(json.length),
+      fc.string({ maxLength: 3 }),
+      fc.nat(200),
+      async (at, junk, cut) => {
+        const damaged = gzipSync(json.slice(0, at) + junk + json.slice(at + 1));
+        try {
+          await decodeRelease(damaged.subarray(0, cut + 60).toString('base64'), isSuspect);
+        } catch (error) {
+          refused++;
+          expect(error).to.be.instanceOf(InputError).and.have.property('message').that.does.not.contain('hunter');
+        }
+      },
+    );
+    await fc.assert(property, SEEDED);
     expect(refused).to.be.within(1, SEEDED.numRuns - 1);
   });
 });

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { InputError, validate } from '../../errors.js';
@@ -23,6 +24,12 @@ const identitySchema = z.object({
 });
 const listSchema = z.object({ kind: z.string().endsWith('List'), items: z.array(z.unknown()) });
 
+/** The text of one YAML document. */
+interface Source {
+  readonly yaml: string;
+  readonly part: HelmDocument['part'];
+}
+
 // The values of `apiVersion` and `kind` wherever they stand, in block, flow or JSON style.
 const TYPE_FIELD = /\b(apiVersion|kind)["']?\s*:\s*["']?([^\s"',}]*)/g;
 
@@ -30,17 +37,27 @@ const TYPE_FIELD = /\b(apiVersion|kind)["']?\s*:\s*["']?([^\s"',}]*)/g;
  * Reads a release as Helm stores it: base64, gzip, JSON. Errors never pass a parser's message on, as it would quote
  * values or Secrets.
  */
-export function decodeRelease(stored: string, isSuspect: IsSuspect): Pick<HelmRelease, 'documents' | 'hookJobs'> {
+export async function decodeRelease(
+  stored: string,
+  isSuspect: IsSuspect,
+): Promise<Pick<HelmRelease, 'documents' | 'hookJobs'>> {
   const release = parseJson(unpack(Buffer.from(stored, 'base64')));
   if (release === undefined) throw new InputError('its data is not JSON');
   const { manifest, hooks, chart } = validate(releaseSchema, release, 'it is not a release');
   const crdFiles = (chart?.files ?? []).filter(({ name }) => /^crds\/.*\.(ya?ml|json)$/.test(name));
+  const sources = [
+    ...sourcesIn(manifest ?? '', 'manifest'),
+    ...hooks.flatMap((hook) => sourcesIn(hook.manifest ?? '', 'hook')),
+    ...crdFiles.flatMap(({ data }) => sourcesIn(Buffer.from(data ?? '', 'base64').toString(), 'crds')),
+  ];
+  const documents: HelmDocument[][] = [];
+  for (const source of sources.filter(({ yaml }) => mayHoldSuspect(yaml, isSuspect))) {
+    documents.push(documentsIn(source, isSuspect));
+    // A large release takes seconds, and a leader that misses renewing its Lease has to start the audit again.
+    await nextTurn();
+  }
   return {
-    documents: [
-      ...documentsIn(manifest ?? '', 'manifest', isSuspect),
-      ...hooks.flatMap((hook) => documentsIn(hook.manifest ?? '', 'hook', isSuspect)),
-      ...crdFiles.flatMap(({ data }) => documentsIn(Buffer.from(data ?? '', 'base64').toString(), 'crds', isSuspect)),
-    ],
+    documents: documents.flat(),
     hookJobs: hooks.flatMap(({ kind, name }) => (kind === 'Job' && name !== undefined ? [name] : [])),
   };
 }
@@ -56,11 +73,13 @@ function unpack(bytes: Buffer): string {
   }
 }
 
-function documentsIn(stream: string, part: HelmDocument['part'], isSuspect: IsSuspect): HelmDocument[] {
-  return stream
-    .split(/^\uFEFF?---/m)
-    .filter((source) => mayHoldSuspect(source, isSuspect))
-    .flatMap((source) => parseYaml(source, part).flatMap(identitiesIn))
+function sourcesIn(stream: string, part: Source['part']): Source[] {
+  return stream.split(/^\uFEFF?---/m).map((yaml) => ({ yaml, part }));
+}
+
+function documentsIn({ yaml, part }: Source, isSuspect: IsSuspect): HelmDocument[] {
+  return parseYaml(yaml, part)
+    .flatMap(identitiesIn)
     .filter(({ apiVersion, kind }) => isSuspect(apiVersion, kind))
     .map(({ apiVersion, kind, metadata }) => ({
       part,

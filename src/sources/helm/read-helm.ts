@@ -110,7 +110,7 @@ async function download(
   if (data?.release === undefined) throw new InputError('it has no data.release');
   // A Secret adds a layer of base64 to Helm's own.
   const encoded = driver === 'secrets' ? Buffer.from(data.release, 'base64').toString('latin1') : data.release;
-  return { subject, revision, ...decodeRelease(encoded, isSuspect) };
+  return { subject, revision, ...(await decodeRelease(encoded, isSuspect)) };
 }
 
 const PERMISSION_FIX =
