@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** Nearly all that we read from a cluster is dropped at once, yet V8 would let the heap grow by 300% between collections. */
+/** Nearly all that we read is dropped at once, yet V8 would let the heap grow by 300% between collections. */
 export function limitHeapGrowth(percent: number): void {
   setFlagsFromString(`--heap-growing-percent=${percent}`);
 }
