@@ -112,7 +112,6 @@ export class LogFollower {
     );
     const commit = async (finished: boolean): Promise<boolean> => {
       splitter.flush();
-      for (const line of prefilter.takeStandIns()) batch.glanceAt(line);
       // Had it been truncated and refilled meanwhile, these offsets would belong to other content.
       if ((await file.identify()) !== identity) return false;
       await this.#recorder.commitFile(batch, { file: identity, offset: splitter.offset, finished });
