@@ -5,26 +5,14 @@ import { announcementsOf, METRICS, requestTotals, withOpenWatches } from '../../
 import { Batch } from '../../src/usage/batch.js';
 import { readRecord } from '../../src/usage/formats/read-record.js';
 import { Ledger } from '../../src/usage/ledger.js';
-import { RecordSplitter } from '../../src/usage/record-splitter.js';
 import { StoredRequests } from '../../src/usage/seen-requests.js';
 import { Tracking } from '../../src/usage/tracking.js';
 import { auditEvent, jsonLines, TRACKED } from '../support/audit-events.js';
+import { split } from '../support/split.js';
 
 const SEEDED = { seed: 20260301, numRuns: 300 };
 const tracking = new Tracking(TRACKED);
 const anyText = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: fc.constantFrom(...'{}[]",:\\\n 1a') }));
-
-function split(text: string, chunkSize: number) {
-  const [records, losses]: string[][] = [[], []];
-  const splitter = new RecordSplitter({
-    record: (record) => records.push(record),
-    loss: (reason) => losses.push(reason),
-  });
-  const bytes = Buffer.from(text);
-  for (let at = 0; at < bytes.length; at += chunkSize) splitter.push(bytes.subarray(at, at + chunkSize));
-  splitter.end();
-  return { records, losses };
-}
 
 describe('the audit parsers, fuzzed', () => {
   const chunkSize = fc.integer({ min: 1, max: 2000 });

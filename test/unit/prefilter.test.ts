@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { Batch } from '../../src/usage/batch.js';
 import { newCaller } from '../../src/usage/caller.js';
 import { Prefilter } from '../../src/usage/prefilter.js';
-import { RecordSplitter } from '../../src/usage/record-splitter.js';
 import { Tracking } from '../../src/usage/tracking.js';
 import { auditEvent, busyClusterEvent, NEW_CRONJOBS, TRACKED } from '../support/audit-events.js';
+import { split } from '../support/split.js';
 
 const START = Date.parse('2026-12-31T23:59:00Z');
 const OLD_API = { group: 'batch', version: 'v1beta1', resource: 'cronjobs' };
@@ -22,24 +22,11 @@ function newPrefilter() {
   return prefilter;
 }
 
-function split(text: string, chunkSize: number, prefilter?: Prefilter) {
-  const [records, losses] = [new Map<number, string>(), new Array<string>()];
-  const splitter = new RecordSplitter({
-    skip: prefilter?.skip.bind(prefilter),
-    record: (record, end) => records.set(end, record),
-    loss: (reason) => losses.push(reason),
-  });
-  const bytes = Buffer.from(text);
-  for (let at = 0; at < bytes.length; at += chunkSize) splitter.push(bytes.subarray(at, at + chunkSize));
-  splitter.end();
-  return { records, losses, offset: splitter.offset };
-}
-
 /** All that is learnt from a log, with the prefilter or by parsing every line. */
 function learn(text: string, chunkSize: number, prefilter?: Prefilter) {
-  const { records, offset } = split(text, chunkSize, prefilter);
+  const { records, ends, offset } = split(text, chunkSize, prefilter);
   const batch = new Batch(tracking);
-  for (const [end, record] of records) batch.add(record, end);
+  for (const [index, record] of records.entries()) batch.add(record, ends[index]);
   for (const line of prefilter?.takeStandIns() ?? []) batch.glanceAt(line);
   const callers = ADMITTED.flatMap((username) =>
     AGENTS.map((userAgent) => ({
@@ -176,7 +163,7 @@ describe('the prefilter', () => {
   it('does not take the tail of a record that is too large for an event', () => {
     const [prefilter, head] = [newPrefilter(), `{"log":"${'x'.repeat(17 * 2 ** 20)}`];
     const { records } = split(`${head}${everyday}\n${everyday}\n`, head.length, prefilter);
-    expect(records.size + prefilter.skipped).to.equal(1);
+    expect(records.length + prefilter.skipped).to.equal(1);
   });
 
   it('does not skip the end of an array', () => {
@@ -196,7 +183,7 @@ describe('the prefilter', () => {
       prefilter.admitAll();
       const events = Array.from({ length: 2000 }, (_, index) => JSON.stringify(busyClusterEvent(index, START, 200, 5)));
       const { records } = split(events.map((event) => event.replace(/.+/, layout)).join(''), chunkSize, prefilter);
-      expect(records.size).to.be.within(10, 15);
+      expect(records.length).to.be.within(10, 15);
       expect(prefilter.takeStandIns().length).to.be.below(200);
     });
   }
