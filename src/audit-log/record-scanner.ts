@@ -1,26 +1,17 @@
+import { Word } from '../text/word.js';
 import { targetOfPath, type RequestTarget } from './audit-event.js';
 import { pathOfResourceName } from './formats/gke.js';
 
 // A cloud's export wraps an event, often as text within JSON, or has fields of its own. This finds the few values that
 // decide whether a record is worth parsing. Inside a JSON string, their quotes are escaped.
 
-/** A JSON key. It is searched for by its part from the first capital on, as a rare first letter is much faster to find. */
-class Key {
-  readonly #lead: string;
-  readonly #rest: string;
+/** A JSON key, and the pattern of its value. */
+class Key extends Word {
   readonly #value: RegExp;
 
   constructor(name: string, value: string) {
-    const capital = Math.max(0, name.search(/(?<=.)[A-Z]/));
-    [this.#lead, this.#rest] = [name.slice(0, capital), name.slice(capital)];
+    super(name);
     this.#value = new RegExp(String.raw`(\\?)": ?\1"${value}`, 'y');
-  }
-
-  /** The offset at which it next ends, or -1. */
-  find(text: string, from: number): number {
-    let at = text.indexOf(this.#rest, from);
-    while (at >= 0 && !text.endsWith(this.#lead, at)) at = text.indexOf(this.#rest, at + 1);
-    return at < 0 ? -1 : at + this.#rest.length;
   }
 
   matchesAt(text: string, offset: number): boolean {
@@ -75,7 +66,7 @@ export class RecordScanner {
   /** Undefined unless the record is plainly one whole audit event, with no annotation of interest. */
   scan(text: string): ScannedRecord | undefined {
     for (const layout of this.#layouts) {
-      const pathAt = layout.path.find(text, 0);
+      const pathAt = layout.path.endIn(text, 0);
       if (pathAt < 0) continue;
       if (layout !== this.#layouts[0]) this.#layouts = [layout, ...LAYOUTS.filter((other) => other !== layout)];
       return scanAs(layout, text, pathAt);
@@ -90,15 +81,15 @@ function scanAs(
   pathAt: number,
 ): ScannedRecord | undefined {
   const value = pathKey.valueAt(text, pathAt);
-  const timeAt = timeKey.find(text, pathAt);
+  const timeAt = timeKey.endIn(text, pathAt);
   const time = timeKey.valueAt(text, timeAt);
   if (value === undefined || time === undefined || !(text.endsWith('}') || text.endsWith('"'))) return undefined;
   // A second one may be in the request's body, or of the next event after one that was cut short.
-  if (pathKey.find(text, pathAt) >= 0 || timeKey.find(text, timeAt) >= 0) return undefined;
-  if (service && !service.matchesAt(text, service.find(text, pathAt))) return undefined;
+  if (pathKey.endIn(text, pathAt) >= 0 || timeKey.endIn(text, timeAt) >= 0) return undefined;
+  if (service && !service.matchesAt(text, service.endIn(text, pathAt))) return undefined;
   const path = service ? pathOfResourceName(value) : value;
   if (!path.startsWith('/') || hasAnnotationOfInterest(text)) return undefined;
-  return { target: targetOfPath(path), time, user: () => user.valueAt(text, user.find(text, service ? 0 : pathAt)) };
+  return { target: targetOfPath(path), time, user: () => user.valueAt(text, user.endIn(text, service ? 0 : pathAt)) };
 }
 
 /** `k8s.io/deprecated` or `failed-open.….webhook.…`, each searched for from its rarest character. */

@@ -54,15 +54,14 @@ export function formatPath(path: Readonly<Path>): string {
   return path.map((key, index) => (typeof key === 'number' ? `[${key}]` : index > 0 ? `.${key}` : key)).join('');
 }
 
-/** What YAML or JSON that has the field must hold, rarest first. Text that lacks one need not be parsed. */
-export function keyPatternsOf(pattern: string): RegExp[] {
+/** The steps that YAML or JSON with the field must name, rarest first. Text that lacks one need not be parsed. */
+export function keysOf(pattern: string): string[] {
   // The longest keys are the rarest.
   const shortest = (step: string): number => Math.min(...step.split('|').map((key) => key.length));
   return pattern
     .split('.')
     .filter((step) => step !== '*')
-    .sort((left, right) => shortest(right) - shortest(left))
-    .map((step) => new RegExp(step));
+    .sort((left, right) => shortest(right) - shortest(left));
 }
 
 /** A wrong shape reads as an absent one, and so does null. */

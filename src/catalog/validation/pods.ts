@@ -49,7 +49,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     name: 'recursive-read-only',
     release: 31,
     fields: [`${CONTAINERS}.volumeMounts.*`],
-    hint: /recursiveReadOnly/,
+    hint: 'recursiveReadOnly',
     refuses(mount) {
       const mode = valueAt(mount, 'recursiveReadOnly') ?? 'Disabled';
       return mode !== 'Disabled' && !(isOneOf(mode, 'Enabled', 'IfPossible') && valueAt(mount, 'readOnly') === true);
@@ -66,7 +66,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     name: 'affinity-keys-without-selector',
     release: 31,
     fields: AFFINITY_TERMS,
-    hint: /matchLabelKeys/,
+    hint: 'matchLabelKeys',
     refuses: (term) =>
       itemsOf(valueAt(term, 'matchLabelKeys')).length > 0 && valueAt(term, 'labelSelector') === undefined,
     fails: 'update',
@@ -80,7 +80,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     name: 'affinity-match-label-keys',
     release: 31,
     fields: AFFINITY_TERMS,
-    hint: /matchLabelKeys/,
+    hint: 'matchLabelKeys',
     refuses: (term, pod) =>
       itemsOf(valueAt(term, 'matchLabelKeys')).some(
         (key) =>
@@ -180,7 +180,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     fields: ['spec.os.name'],
     reportedAt: /^resources$/,
     refuses: (os, pod) => os === 'windows' && valueAt(pod, 'spec', 'resources') !== undefined,
-    hint: /windows/,
+    hint: 'windows',
     fails: 'update',
     onlyInManifest: true,
     what: 'pod-level resources on Windows',
@@ -222,7 +222,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     name: 'init-container-resize',
     release: 36,
     fields: ['spec.initContainers.*'],
-    hint: /RestartContainer/,
+    hint: 'RestartContainer',
     refuses: (container) =>
       valueAt(container, 'restartPolicy') !== 'Always' &&
       itemsOf(valueAt(container, 'resizePolicy')).some((one) => valueAt(one, 'restartPolicy') === 'RestartContainer'),

@@ -12,8 +12,8 @@ export interface Tightening {
   readonly fields: readonly string[];
   /** Is given each value found there, and the object or pod template around it. */
   readonly refuses: (value: unknown, object: unknown) => boolean;
-  /** For fields that nearly every manifest has: what the text of one must match to be worth parsing. */
-  readonly hint?: RegExp;
+  /** For fields that nearly every manifest has: what the text of one must hold or match to be worth parsing. */
+  readonly hint?: string | RegExp;
   /** The field that the server blames, where that is not one of `fields`. A rehearsal matches its answer by it. */
   readonly reportedAt?: RegExp;
   /** The worst that happens to an object that exists: its pods are refused, or an update, or only creating it afresh. */

@@ -1,8 +1,9 @@
-import { FieldSearch, formatPath, keyPatternsOf, valueAt } from '../../catalog/validation/field-pattern.js';
+import { FieldSearch, formatPath, keysOf, valueAt } from '../../catalog/validation/field-pattern.js';
 import { TIGHTENINGS } from '../../catalog/validation/index.js';
 import type { Tightening } from '../../catalog/validation/tightening.js';
 import { groupBy } from '../../collections/group-by.js';
 import { parseJson } from '../../text/json.js';
+import { Word } from '../../text/word.js';
 import type { RefusedField } from '../objects.js';
 import type { Intake } from './reducer.js';
 
@@ -27,8 +28,14 @@ interface Check {
   readonly tightening: Tightening;
   readonly within: readonly string[];
   readonly field: string;
-  /** Text that holds the field matches them all. */
-  readonly signs: readonly RegExp[];
+  /** Text that holds the field shows them all. */
+  readonly signs: readonly Sign[];
+}
+
+interface Sign {
+  /** The same for signs that look for the same thing. */
+  readonly source: string;
+  test(text: string): boolean;
 }
 
 const ALL_CHECKS = [...TIGHTENINGS.values()].flatMap((tightening) =>
@@ -40,7 +47,7 @@ const ALL_CHECKS = [...TIGHTENINGS.values()].flatMap((tightening) =>
         tightening,
         within,
         field,
-        signs: [...(tightening.hint ? [tightening.hint] : []), ...keyPatternsOf(field)],
+        signs: [...(tightening.hint ? [tightening.hint] : []), ...keysOf(field)].map(signOf),
       })),
     ),
 );
@@ -78,10 +85,16 @@ export function collectRefusals(object: unknown, kind: string, { subject, metada
   for (const field of fields) facts.refusals.push({ subject, ...field });
 }
 
+function signOf(pattern: RegExp | string): Sign {
+  if (pattern instanceof RegExp) return pattern;
+  const words = pattern.split('|').map((word) => new Word(word));
+  return { source: pattern, test: (text) => words.some((word) => word.isIn(text)) };
+}
+
 /** Many checks share a sign, and the text is searched for each only once. */
 function thatMayOccurIn(text: string, checks: readonly Check[]): Check[] {
   const found = new Map<string, boolean>();
-  const isIn = (sign: RegExp): boolean => {
+  const isIn = (sign: Sign): boolean => {
     if (!found.has(sign.source)) found.set(sign.source, sign.test(text));
     return found.get(sign.source) === true;
   };

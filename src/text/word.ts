@@ -1,0 +1,24 @@
+/**
+ * A word to find in a lot of text. A search stops wherever its first letter stands, so a word in camel case is found
+ * several times faster by its part from the first capital on.
+ */
+export class Word {
+  readonly #lead: string;
+  readonly #rest: string;
+
+  constructor(word: string) {
+    const capital = Math.max(0, word.search(/(?<=.)[A-Z]/));
+    [this.#lead, this.#rest] = [word.slice(0, capital), word.slice(capital)];
+  }
+
+  isIn(text: string): boolean {
+    return this.endIn(text, 0) >= 0;
+  }
+
+  /** The offset at which it next ends, or -1. */
+  endIn(text: string, from: number): number {
+    let at = text.indexOf(this.#rest, from + this.#lead.length);
+    while (at >= 0 && !text.endsWith(this.#lead, at)) at = text.indexOf(this.#rest, at + 1);
+    return at < 0 ? -1 : at + this.#rest.length;
+  }
+}
