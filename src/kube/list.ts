@@ -22,7 +22,7 @@ export interface Page {
   readonly resourceVersion?: string;
 }
 
-/** Lists a collection page by page, so that no more than one page is held at a time. */
+/** Lists a collection page by page. A page is emptied when the next is asked for. */
 export async function* listPages(client: KubeClient, request: ApiRequest, pageSize = PAGE_SIZE): AsyncGenerator<Page> {
   let token: string | undefined;
   let renewed = false;
@@ -34,6 +34,8 @@ export async function* listPages(client: KubeClient, request: ApiRequest, pageSi
       renewed = false;
       limit = Math.min(pageSize, 2 * limit, Math.ceil((limit * PAGE_BYTES) / bytes));
       yield { items: items ?? [], resourceVersion: metadata.resourceVersion };
+      // Waiting loops still refer to this array, so each garbage collection would copy a page that nobody needs.
+      items?.splice(0);
       if (!token) return;
     } catch (error) {
       if (error instanceof TooLargeError && limit > 1) {

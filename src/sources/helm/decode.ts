@@ -89,7 +89,7 @@ export async function decodeRelease(
 function unpack(bytes: Buffer): string {
   if (!bytes.subarray(0, GZIP_MAGIC.length).equals(GZIP_MAGIC)) return bytes.toString();
   try {
-    return gunzipSync(bytes, { maxOutputLength: MAX_RELEASE_BYTES }).toString();
+    return gunzipSync(bytes, { maxOutputLength: MAX_RELEASE_BYTES, chunkSize: 256 * 1024 }).toString();
   } catch (error) {
     throw new InputError(
       error instanceof RangeError ? 'it unpacks to more than the limit of 64 MiB' : 'its gzip data is corrupt',
