@@ -85,10 +85,11 @@ describe('the history of calls', () => {
       const path = '/apis/autoscaling/v2beta1/horizontalpodautoscalers';
       await plane.json('GET', path, await callerNamed('former'));
       const unlogged = await callerNamed('unlogged');
-      await applyPolicy(plane, 'brief', { lookback: '2s' });
+      await applyPolicy(plane, 'brief', { lookback: '4s' });
       const blockers = [];
-      for (const start = Date.now(); Date.now() - start < 6000; await sleep(300)) {
-        await plane.json('GET', path, unlogged);
+      for (const start = Date.now(); Date.now() - start < 9000; await sleep(300)) {
+        // One alone, between two slow audits, could be the last call of the former caller.
+        await Promise.all([1, 2].map(() => plane.json('GET', path, unlogged)));
         const { findings = [] } = await auditNow(plane, 'brief');
         blockers.push(findings.find(({ api, severity }) => api?.group === 'autoscaling' && severity === 'Blocker'));
       }

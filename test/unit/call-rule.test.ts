@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import type { CallRecord, Traffic } from '../../src/evidence/calls.js';
 import { Collector } from '../../src/evidence/collect/collector.js';
 import type { Facts } from '../../src/evidence/evidence.js';
-import { DAY, HOUR, MINUTE } from '../../src/text/duration.js';
+import { DAY, HOUR, MINUTE, startOfHour } from '../../src/text/duration.js';
 import { call, NOW, OLD_CRON_JOBS, reportOn } from '../support/evidence.js';
 
 const severitiesOf = (facts: Partial<Facts>, spec?: object, release?: number) =>
@@ -207,6 +207,34 @@ describe('deprecated-api-call', () => {
       expect(severitiesOf({ calls: [call({ lastSeen: NOW - 20 * DAY })], traffic: [traffic()] })).to.deep.equal([
         'Blocker',
       ]);
+    });
+    describe('beside a busy caller that has stopped', () => {
+      const busy = (lastSeen: number) => ({ lastSeen, hours: new Map([[startOfHour(lastSeen), 5000]]) });
+      const counted = (...rises: Traffic['rises']) => [{ ...traffic(), rises }];
+      const itsOwn = (lastSeen: number) => ({ after: lastSeen - MINUTE, by: lastSeen + 10 * MINUTE, count: 300 });
+      const oneAt = (by: number) => ({ after: by - MINUTE, by, count: 1 });
+
+      it('blocks on one later request, just as that caller leaves the lookback', () => {
+        const lastSeen = NOW - 7 * DAY - MINUTE;
+        const calls = [call(busy(lastSeen))];
+        const rise = { ...itsOwn(lastSeen), count: 1 };
+        expect(severitiesOf({ calls, traffic: counted(rise) })).to.deep.equal([]);
+        expect(severitiesOf({ calls, traffic: counted(rise, oneAt(NOW)) })).to.deep.equal(['Blocker']);
+      });
+      it('blocks on one later request after it has migrated, once the log has had time to show it', () => {
+        const calls = [{ ...migrated, ...busy(lastCall) }];
+        const beside = (by: number) => severitiesOf({ calls, traffic: counted(itsOwn(lastCall), oneAt(by)) });
+        expect(beside(NOW - HOUR)).to.deep.equal(['Blocker', 'Warning']);
+        expect(beside(lastCall + 15 * MINUTE)).to.deep.equal(['Warning']);
+        expect(beside(NOW)).to.deep.equal(['Warning']);
+      });
+      it('allows for no calls yet to be logged by one that left a short lookback', () => {
+        const lastSeen = NOW - 21_000;
+        const facts = { calls: [call(busy(lastSeen))], traffic: counted({ after: lastSeen, by: NOW, count: 4 }) };
+        expect(severitiesOf(facts, { lookback: '20s' })).to.deep.equal([]);
+        const few = [call({ lastSeen, hours: new Map([[startOfHour(lastSeen), 3]]) })];
+        expect(severitiesOf({ ...facts, calls: few }, { lookback: '20s' })).to.deep.equal(['Blocker']);
+      });
     });
     it('blocks on requests from before the log began that no caller accounts for', () => {
       expect(severitiesOf({ calls: [migrated], traffic: [traffic({}, 3)], coverage: shortLog })).to.deep.equal([

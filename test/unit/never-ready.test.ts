@@ -7,7 +7,7 @@ import { DAY, HOUR, MINUTE, SECOND, startOfHour } from '../../src/text/duration.
 import { call, NOW, OLD_CRON_JOBS, reportOn } from '../support/evidence.js';
 
 // Time is counted in ticks, back from now. The client calls on every tick, and an audit samples on every few.
-const worlds = fc.record({
+const parameters = fc.record({
   tick: fc.constantFrom(2 * SECOND, MINUTE, HOUR, DAY / 4),
   lookback: fc.integer({ min: 3, max: 100 }),
   interval: fc.integer({ min: 1, max: 30 }),
@@ -17,9 +17,14 @@ const worlds = fc.record({
   counters: fc.subarray(['apiserverMetrics', 'prometheus'] as const),
   log: fc.option(fc.record({ age: fc.integer({ min: 1, max: 4000 }), dropsClient: fc.boolean() })),
   formerCaller: fc.option(
-    fc.record({ left: fc.integer({ min: 101, max: 4000 }), requests: fc.integer({ min: 1, max: 5000 }) }),
+    fc.record({ left: fc.integer({ min: 1, max: 4000 }), requests: fc.integer({ min: 1, max: 5000 }) }),
   ),
 });
+// The former caller left before the lookback began, and often only just.
+const worlds = parameters.map(({ formerCaller, ...world }) => ({
+  ...world,
+  formerCaller: formerCaller && { ...formerCaller, left: world.lookback + formerCaller.left },
+}));
 type World = typeof worlds extends fc.Arbitrary<infer Value> ? Value : never;
 
 const timeOf = ({ tick }: World, ticksAgo: number) => NOW - ticksAgo * tick;
@@ -63,6 +68,8 @@ describe('while a call that blocks keeps arriving', () => {
         // Something has to be able to see the call, and to have sampled twice within the time that the log covers.
         fc.pre(counters.length > 0 || log?.dropsClient === false);
         fc.pre(!log?.dropsClient || log.age >= interval || log.age < lookback);
+        // A counter tells the client from the former caller only by a sample that is well clear of its last call.
+        fc.pre(!log?.dropsClient || interval < (world.formerCaller?.left ?? Infinity) - lookback / 2);
         const watching = { until: NOW, seesReads: true };
         const coverage: Coverage[] = [
           ...counters.map((source) => ({ source, since: timeOf(world, 10_000), namesCallers: false, ...watching })),

@@ -58,24 +58,41 @@ export function unexplained(
     const undated = undatedIncreases(one, coverage, period);
     return { ...one, rises: one.rises.filter((increase) => !undated.includes(increase)) };
   });
-  const excess = [...groupBy(comparable, ({ source }) => source).values()].flatMap((ofSource) =>
-    excessOver(countedSince(ofSource, period.since, period.now), uses, coverage, period),
-  );
+  const logUntil = Math.max(0, ...coverage.filter(({ namesCallers }) => namesCallers).map(({ until }) => until));
+  const excess = [...groupBy(comparable, ({ source }) => source).values()].flatMap((ofSource) => {
+    const later = ofSource.map((one) => afterLastCaller(one, uses, logUntil, period));
+    return [
+      ...excessOver(countedSince(ofSource, period.since, period.now), uses, logUntil, period),
+      ...countedSince(later, period.since, period.now),
+    ];
+  });
   return [...groupBy(excess, ({ verb }) => verb).values()].map((all) => ({
     ...all.reduce((most, next) => (next.requests > most.requests ? next : most)),
     sources: all.flatMap(({ sources }) => sources),
   }));
 }
 
+/** A log counts by the hour, so a busy caller's total can cover up a few requests. It cannot cover those after it left. */
+function afterLastCaller(
+  traffic: Traffic,
+  uses: readonly CallerUse[],
+  logUntil: number,
+  { since, now }: Period,
+): Traffic {
+  const lastCall = Math.max(0, ...uses.filter((use) => isUsedBy(use, traffic)).map(({ lastSeen }) => lastSeen));
+  // The extra hour is for a Prometheus that scrapes rarely.
+  const from = lastCall + Math.min(delayOf(traffic) + HOUR, (now - since) / 2);
+  // A caller within the lookback may be back already, in lines that the log has yet to deliver.
+  const until = lastCall < since ? Infinity : logUntil - MAX_REQUEST_TIME;
+  return { ...traffic, openWatches: 0, rises: traffic.rises.filter(({ after, by }) => after > from && by <= until) };
+}
+
 function excessOver(
   counted: readonly Counted[],
   uses: readonly CallerUse[],
-  coverage: readonly Coverage[],
+  logUntil: number,
   { since, now }: Period,
 ): Counted[] {
-  const logUntil = Math.max(0, ...coverage.filter(({ namesCallers }) => namesCallers).map(({ until }) => until));
-  const isUsedBy = (use: CallerUse, { verb }: Counted): boolean =>
-    use.verbs.length === 0 || use.verbs.some((own) => sameVerb(own, verb));
   return counted.flatMap((one) => {
     const callers = uses.filter(
       (use) => isUsedBy(use, one) && use.lastSeen >= one.after - Math.min(delayOf(one), (now - since) / 2),
@@ -87,14 +104,19 @@ function excessOver(
     const named = uses.filter((use) => use.lastSeen >= from && alike.some((other) => isUsedBy(use, other)));
     const logged = sum(named.map((use) => Math.max(1, requestsSince(use, from))));
     const lag = Math.min(1, (Math.max(0, one.by - logUntil) + MAX_REQUEST_TIME) / HOUR);
-    const notYetLogged = Math.ceil(lag * sum(named.map((use) => requestsSince(use, one.by - HOUR))));
+    const active = named.filter(({ lastSeen }) => lastSeen >= since);
+    const notYetLogged = Math.ceil(lag * sum(active.map((use) => requestsSince(use, one.by - HOUR))));
     const requests = Math.min(sum(alike.map((other) => other.requests)) - logged, one.requests);
     return requests > notYetLogged ? [{ ...one, requests }] : [];
   });
 }
 
+function isUsedBy(use: CallerUse, { verb }: Pick<Counted, 'verb'>): boolean {
+  return use.verbs.length === 0 || use.verbs.some((own) => sameVerb(own, verb));
+}
+
 /** A request is logged when it begins and counted when it ends, which for a watch is much later. */
-function delayOf({ verb }: Counted): number {
+function delayOf({ verb }: Pick<Counted, 'verb'>): number {
   return verb === 'watch' ? MAX_WATCH_TIME : MAX_REQUEST_TIME;
 }
 
