@@ -228,6 +228,22 @@ describe('deprecated-api-call', () => {
         expect(beside(lastCall + 15 * MINUTE)).to.deep.equal(['Warning']);
         expect(beside(NOW)).to.deep.equal(['Warning']);
       });
+      it('blocks on a watch that is open now, and on requests since the log ended, days after it left', () => {
+        const lastSeen = NOW - 4 * DAY;
+        const calls = [call({ ...busy(lastSeen), username: 'system:kube-scheduler', verbs: ['create', 'watch'] })];
+        const watch = traffic({ verb: 'watch', rises: [itsOwn(lastSeen)], openWatches: 1 });
+        expect(severitiesOf({ calls, traffic: [watch] })).to.deep.equal(['Blocker', 'Info']);
+        const coverage = [{ ...shortLog[0], since: NOW - 30 * DAY, until: NOW - 20 * HOUR }];
+        const later = counted(itsOwn(lastSeen), oneAt(NOW));
+        expect(severitiesOf({ calls, coverage, traffic: later })).to.deep.equal(['Blocker', 'Info']);
+      });
+      it('does not block on its own requests, when a long step or a lagging source dates them later', () => {
+        const lastSeen = NOW - 20 * HOUR;
+        const scheduler = { ...busy(lastSeen), username: 'system:kube-scheduler' };
+        const late = counted(itsOwn(lastSeen), oneAt(lastSeen + 5 * HOUR));
+        expect(severitiesOf({ calls: [call(scheduler)], traffic: late }, { lookback: '30d' })).to.deep.equal(['Info']);
+        expect(severitiesOf({ calls: [call({ ...scheduler, scopes: [] })], traffic: late })).to.deep.equal(['Info']);
+      });
       it('allows for no calls yet to be logged by one that left a short lookback', () => {
         const lastSeen = NOW - 21_000;
         const facts = { calls: [call(busy(lastSeen))], traffic: counted({ after: lastSeen, by: NOW, count: 4 }) };

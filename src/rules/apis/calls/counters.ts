@@ -2,7 +2,7 @@ import { apiName, type ApiId } from '../../../catalog/api-id.js';
 import { accessOf, type Coverage, type Traffic } from '../../../evidence/calls.js';
 import type { Cluster } from '../../../evidence/cluster.js';
 import { undatedIncreases, type Period } from '../../../evidence/undated-increases.js';
-import { HOUR, MINUTE } from '../../../text/duration.js';
+import { DAY, HOUR, MINUTE } from '../../../text/duration.js';
 import { groupBy } from '../../../collections/group-by.js';
 import { sum } from '../../../collections/sum.js';
 import { requestsSince, type CallerUse } from './callers.js';
@@ -79,12 +79,28 @@ function afterLastCaller(
   logUntil: number,
   { since, now }: Period,
 ): Traffic {
-  const lastCall = Math.max(0, ...uses.filter((use) => isUsedBy(use, traffic)).map(({ lastSeen }) => lastSeen));
-  // The extra hour is for a Prometheus that scrapes rarely.
-  const from = lastCall + Math.min(delayOf(traffic) + HOUR, (now - since) / 2);
-  // A caller within the lookback may be back already, in lines that the log has yet to deliver.
-  const until = lastCall < since ? Infinity : logUntil - MAX_REQUEST_TIME;
-  return { ...traffic, openWatches: 0, rises: traffic.rises.filter(({ after, by }) => after > from && by <= until) };
+  const callers = uses.filter((use) => isUsedBy(use, traffic));
+  const lookback = now - since;
+  const marginOf = (use: CallerUse): number => Math.min(delayOf(traffic) + imprecisionOf(use, lookback), lookback / 2);
+  const from = Math.max(0, ...callers.map((use) => use.lastSeen + marginOf(use)));
+  // One that has only paused may be back already, in lines that the log has yet to deliver.
+  const mayBeBack = callers.some(
+    ({ lastSeen, longestGap }) => lastSeen >= since && logUntil - lastSeen < Math.max(DAY, 2 * longestGap),
+  );
+  const until = mayBeBack ? logUntil - MAX_REQUEST_TIME : Infinity;
+  return {
+    ...traffic,
+    rises: traffic.rises.filter(({ after, by }) => after > from && by <= until),
+    openWatches: from < Math.min(until, now) ? traffic.openWatches : 0,
+  };
+}
+
+/** How much later than its last known call a counter may date a caller's requests. */
+function imprecisionOf({ scopes }: CallerUse, lookback: number): number {
+  // A source that knows no namespaces, such as an EKS insight, may be a day behind.
+  if (scopes.length === 0) return DAY;
+  // Prometheus is read in steps, which grow with the lookback.
+  return Math.max(HOUR, lookback / 100);
 }
 
 function excessOver(
