@@ -244,6 +244,14 @@ describe('deprecated-api-call', () => {
         expect(severitiesOf({ calls: [call(scheduler)], traffic: late }, { lookback: '30d' })).to.deep.equal(['Info']);
         expect(severitiesOf({ calls: [call({ ...scheduler, scopes: [] })], traffic: late })).to.deep.equal(['Info']);
       });
+      it('says so when a single sample cannot show whether calls went on after it', () => {
+        const areasWith = (by: number) =>
+          reportOn({ calls: [migrated], traffic: counted({ after: NOW - DAY, by, count: 3 }) }).notChecked?.map(
+            ({ area }) => area,
+          );
+        expect(areasWith(NOW)).to.include('calls after a named caller stopped');
+        expect(areasWith(lastCall + MINUTE)).not.to.include('calls after a named caller stopped');
+      });
       it('allows for no calls yet to be logged by one that left a short lookback', () => {
         const lastSeen = NOW - 21_000;
         const facts = { calls: [call(busy(lastSeen))], traffic: counted({ after: lastSeen, by: NOW, count: 4 }) };

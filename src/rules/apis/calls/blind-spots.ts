@@ -1,14 +1,16 @@
 import type { NotChecked } from '../../../api/report.js';
 import { apiName } from '../../../catalog/api-id.js';
-import type { Coverage, TimeSpan } from '../../../evidence/calls.js';
+import { groupBy } from '../../../collections/group-by.js';
+import type { CallRecord, Coverage, TimeSpan, Traffic } from '../../../evidence/calls.js';
 import type { Gap } from '../../../evidence/evidence.js';
 import { undatedIncreases } from '../../../evidence/undated-increases.js';
-import { formatTime } from '../../../text/duration.js';
+import { formatTime, HOUR } from '../../../text/duration.js';
 import { listOf } from '../../../text/prose.js';
 import type { RuleInput } from '../../rule.js';
 
 const LOG_READS =
   'Log reads too: on GKE turn on Data Access logs, and on AKS use kube-audit instead of kube-audit-admin.';
+const DATE_CALLS = 'Check that the audit policy drops no user. The operator and --prometheus date such calls.';
 
 /** What a log lacks, unless another source of calls makes up for it. */
 export function* logGaps({ evidence: { coverage }, policy, now }: RuleInput): Generator<Gap> {
@@ -56,15 +58,38 @@ export function* callsNotChecked({ evidence, apiStatuses, policy, now }: RuleInp
     const reason = 'The few events of the audit log hold no get or list, so it may not record them.';
     yield { area: 'clients that only read', reason, fix: LOG_READS };
   }
-  const undated = traffic
-    .filter(({ api }) => apiStatuses.ofApi(api)?.finding.severity === 'Blocker')
-    .filter((one) => undatedIncreases(one, coverage, { since: now - policy.lookback, now }).length > 0);
-  if (undated.length === 0) return;
-  yield {
-    area: 'calls that the audit policy drops',
-    reason:
-      `The API server has counted calls to ${listOf([...new Set(undated.map(({ api }) => apiName(api)))], 3)} ` +
-      'since before the audit log begins. The log is believed, as the counter does not show when they were made.',
-    fix: 'Check that the audit policy drops no user. The operator and --prometheus date such calls.',
-  };
+  const blocking = traffic.filter(({ api }) => apiStatuses.ofApi(api)?.finding.severity === 'Blocker');
+  const undated = blocking.filter(
+    (one) => undatedIncreases(one, coverage, { since: now - policy.lookback, now }).length > 0,
+  );
+  if (undated.length > 0) {
+    yield {
+      area: 'calls that the audit policy drops',
+      reason:
+        `The API server has counted calls to ${apisOf(undated)} since before the audit log begins. ` +
+        'The log is believed, as the counter does not show when they were made.',
+      fix: DATE_CALLS,
+    };
+  }
+  const callsTo = groupBy(evidence.calls, ({ api }) => apiName(api));
+  const shared = blocking.filter((one) => !undated.includes(one) && outlasts(one, callsTo.get(apiName(one.api))));
+  if (shared.length > 0) {
+    yield {
+      area: 'calls after a named caller stopped',
+      reason:
+        `The calls to ${apisOf(shared)} that the API server has counted are put down to the callers in the audit log. ` +
+        'The counter does not show whether any were made after those stopped.',
+      fix: DATE_CALLS,
+    };
+  }
+}
+
+/** Whether one increase of the server's counter spans both the last named call and hours after it. */
+function outlasts({ source, rises }: Traffic, calls: readonly CallRecord[] = []): boolean {
+  const lastCall = Math.max(0, ...calls.map(({ lastSeen }) => lastSeen));
+  return source === 'apiserverMetrics' && rises.some(({ after, by }) => after <= lastCall && by > lastCall + 2 * HOUR);
+}
+
+function apisOf(traffic: readonly Traffic[]): string {
+  return listOf([...new Set(traffic.map(({ api }) => apiName(api)))], 3);
 }
