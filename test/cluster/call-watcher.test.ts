@@ -249,7 +249,8 @@ describe('the sources of calls, on a real API server', () => {
         expect(written).to.be.above(600_000);
         written = 0;
         for (let call = 0; call < 10; call++) await receiver.post(lines(1, { user }));
-        expect(written).to.be.below(10_000);
+        // The calls take 6 KB. Housekeeping runs on a timer, and may write the coverage object meanwhile, in 7 KB.
+        expect(written).to.be.below(15_000);
         expect(await stored()).to.equal(45);
         await receiver.watcher.stop();
         expect([await stored(), await names()]).to.deep.equal([45, ['coverage', CRONJOBS]]);
