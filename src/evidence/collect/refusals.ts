@@ -32,12 +32,9 @@ interface Check {
   readonly signs: readonly Sign[];
 }
 
-interface Sign {
-  /** The same for signs that look for the same thing. */
-  readonly source: string;
-  test(text: string): boolean;
-}
+type Sign = (text: string) => boolean;
 
+const SIGNS = new Map<RegExp | string, Sign>();
 const ALL_CHECKS = [...TIGHTENINGS.values()].flatMap((tightening) =>
   tightening.kinds
     .flatMap((kind): [string, string[]][] => (kind === 'Pod.' ? POD_PATHS : [[kind, []]]))
@@ -62,7 +59,7 @@ export function refusedFieldsOf(object: unknown, kind: string): RefusedField[] {
 
 /** Whether the text of a manifest is worth parsing for `refusedFieldsOf`. */
 export function mayBeRefused(text: string, bareKind: string): boolean {
-  return thatMayOccurIn(text, CHECKS_BY_BARE_KIND.get(bareKind) ?? []).length > 0;
+  return CHECKS_BY_BARE_KIND.get(bareKind)?.some(mayOccurIn(text)) ?? false;
 }
 
 export function collectRefusals(object: unknown, kind: string, { subject, metadata, facts }: Intake): void {
@@ -74,10 +71,7 @@ export function collectRefusals(object: unknown, kind: string, { subject, metada
   const hidden =
     applied === undefined || subject.location
       ? []
-      : thatMayOccurIn(
-          applied,
-          checks.filter(({ tightening }) => tightening.onlyInManifest),
-        );
+      : checks.filter(({ tightening }) => tightening.onlyInManifest).filter(mayOccurIn(applied));
   const fields = [
     ...refusedFieldsOf(object, kind),
     ...(hidden.length > 0 ? run(searchOf(hidden), parseJson(applied ?? '')) : []),
@@ -85,20 +79,27 @@ export function collectRefusals(object: unknown, kind: string, { subject, metada
   for (const field of fields) facts.refusals.push({ subject, ...field });
 }
 
+/** Many checks look for the same thing, and share its sign. */
 function signOf(pattern: RegExp | string): Sign {
-  if (pattern instanceof RegExp) return pattern;
-  const words = pattern.split('|').map((word) => new Word(word));
-  return { source: pattern, test: (text) => words.some((word) => word.isIn(text)) };
+  const sign = SIGNS.get(pattern) ?? searchFor(pattern);
+  SIGNS.set(pattern, sign);
+  return sign;
 }
 
-/** Many checks share a sign, and the text is searched for each only once. */
-function thatMayOccurIn(text: string, checks: readonly Check[]): Check[] {
-  const found = new Map<string, boolean>();
+function searchFor(pattern: RegExp | string): Sign {
+  if (pattern instanceof RegExp) return (text) => pattern.test(text);
+  const words = pattern.split('|').map((word) => new Word(word));
+  return (text) => words.some((word) => word.isIn(text));
+}
+
+/** Gives a test of checks that searches the text only once for each sign. */
+function mayOccurIn(text: string): (check: Check) => boolean {
+  const found = new Map<Sign, boolean>();
   const isIn = (sign: Sign): boolean => {
-    if (!found.has(sign.source)) found.set(sign.source, sign.test(text));
-    return found.get(sign.source) === true;
+    if (!found.has(sign)) found.set(sign, sign(text));
+    return found.get(sign) === true;
   };
-  return checks.filter(({ signs }) => signs.every(isIn));
+  return ({ signs }) => signs.every(isIn);
 }
 
 function searchOf(checks: readonly Check[]): FieldSearch<Check> {

@@ -9,6 +9,7 @@ import type { Subject } from '../../evidence/subject.js';
 import type { IsOutdated } from '../../evidence/outdated-versions.js';
 import { hasStatus } from '../../kube/api-error.js';
 import { listPages, METADATA_ONLY } from '../../kube/list.js';
+import { textAt } from '../../manifests/fields.js';
 import { count, listOf } from '../../text/prose.js';
 import type { SourceContext } from '../context.js';
 import { decodeRelease } from './decode.js';
@@ -91,10 +92,11 @@ async function listRevisions(
   })) {
     if (isShared) onSecrets(items);
     for (const item of items) {
+      if (textAt(item, 'metadata', 'labels', 'owner') !== 'helm') continue;
       const { metadata } = validate(listedSchema, item, path);
-      const { owner, name: release, version, status = '' } = metadata.labels;
+      const { name: release, version, status = '' } = metadata.labels;
       // Other things carry owner=helm too.
-      if (owner !== 'helm' || release === undefined || !/^\d+$/.test(version ?? '')) continue;
+      if (release === undefined || !/^\d+$/.test(version ?? '')) continue;
       const subject = subjectOf({ ...metadata, name: release }, { kind: 'HelmRelease' }, teamLabels);
       const place = { driver, namespace: metadata.namespace ?? '', objectName: metadata.name ?? '' };
       revisions.push({ ...place, release, revision: Number(version), status, subject });
