@@ -240,16 +240,19 @@ describe('the sources of calls, on a real API server', () => {
       }
 
       it('writes about as much as has changed, and has stored each call when it answers', async () => {
-        let written = 0;
+        let [written, coverage] = [0, 0];
         const receiver = await receiverWith((request) => {
-          written += JSON.stringify(request.body ?? '').length;
+          const { length } = JSON.stringify(request.body ?? '');
+          written += length;
+          if (request.path === `${USAGES}/coverage`) coverage += length;
           return request;
         });
         await receiver.post(monthOfCalls(OLD_CRONJOBS));
         expect(written).to.be.above(600_000);
-        written = 0;
+        written = coverage = 0;
         for (let call = 0; call < 10; call++) await receiver.post(lines(1, { user }));
-        // The calls take 6 KB. Housekeeping runs on a timer, and may write the coverage object meanwhile, in 7 KB.
+        expect(written - coverage).to.be.below(10_000);
+        // Housekeeping runs on a timer, and may write the coverage object meanwhile, in 7 KB.
         expect(written).to.be.below(15_000);
         expect(await stored()).to.equal(45);
         await receiver.watcher.stop();
