@@ -38,6 +38,11 @@ export function itemsAt(root: unknown, ...path: string[]): Fields[] {
   return listAt(root, ...path).filter(isFields);
 }
 
+/** The strings in a list. */
+export function textsAt(root: unknown, ...path: string[]): string[] {
+  return listAt(root, ...path).filter((item) => typeof item === 'string');
+}
+
 export function isEmpty(value: unknown): boolean {
   return !isSet(value) || (typeof value === 'object' && Object.keys(value as object).length === 0);
 }

@@ -1,5 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
-import { isEmpty, isFields, itemsAt, listAt, textAt, type Fields } from './fields.js';
+import { isEmpty, isFields, itemsAt, textAt, textsAt, type Fields } from './fields.js';
 import type { InputFile } from './files.js';
 import { YamlStream } from './parse.js';
 import { isWithin } from './repository.js';
@@ -95,6 +95,11 @@ export function editsObjects({ fields }: Kustomization): boolean {
 }
 
 export function pathsAt({ folder, fields }: Kustomization, ...keys: string[]): string[] {
-  const entries = keys.flatMap((key) => listAt(fields, key)).filter((entry) => typeof entry === 'string');
-  return entries.filter((entry) => !/\n|^\{/.test(entry)).map((path) => resolve(folder, path));
+  const entries = keys.flatMap((key) => textsAt(fields, key));
+  return entries.filter((entry) => !isInline(entry)).map((path) => resolve(folder, path));
+}
+
+/** Whether an entry of a list is YAML itself, as opposed to a path. */
+export function isInline(entry: string): boolean {
+  return /\n|^\{/.test(entry);
 }

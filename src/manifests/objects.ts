@@ -1,4 +1,5 @@
 import { isFields, isList, itemsAt, textAt, type Fields } from './fields.js';
+import type { YamlStream } from './parse.js';
 
 export interface ManifestObject {
   readonly apiVersion: string;
@@ -34,4 +35,8 @@ export function nameOf({ fields }: ManifestObject): string {
 /** An OpenShift Template, whose `objects` are whole and are created as they stand. */
 export function isTemplate(value: unknown): boolean {
   return textAt(value, 'kind') === 'Template' && itemsAt(value, 'objects').length > 0;
+}
+
+export function objectsInStream(stream: YamlStream): ManifestObject[] {
+  return [...stream.documents()].flatMap(({ value }) => objectsIn(value));
 }

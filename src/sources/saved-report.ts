@@ -6,7 +6,7 @@ import { reportSchema, type Report } from '../api/report.js';
 import { InputError, validate } from '../errors.js';
 import { causeOf, STDIN_NAME } from '../manifests/files.js';
 import { DURATION_PATTERN } from '../text/duration.js';
-import { parseJson } from '../text/json.js';
+import { isObject, parseJson } from '../text/json.js';
 import { parseYaml } from '../text/yaml.js';
 
 const savedSchema = reportSchema.extend({
@@ -23,7 +23,6 @@ export async function readSavedReport(path: string): Promise<Report> {
     throw new InputError(`${name}: ${causeOf(error)}`);
   });
   const value = content.trimStart().startsWith('{') ? parseJson(content) : parseYaml(content);
-  if (typeof value !== 'object' || value === null)
-    throw new InputError(`${name} is not a report: save one with -o json`);
+  if (!isObject(value)) throw new InputError(`${name} is not a report: save one with -o json`);
   return validate(savedSchema, policySchema.safeParse(value).data?.status ?? value, `${name} is not a report`);
 }

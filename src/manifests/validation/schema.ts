@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isEmpty, isFields, isList, isSet, listAt, valueAt, type Fields } from '../fields.js';
+import { isEmpty, isFields, isList, isSet, listAt, textsAt, valueAt, type Fields } from '../fields.js';
 import { quote, type Place, type Problem } from './problem.js';
 import { ANY, BOOLEAN, INTEGER, MAPPING, NUMBER, shapeProblems, STRING, type Keys, type Shape } from './shape.js';
 
@@ -124,8 +124,7 @@ function* listTypeProblems(schema: Place): Generator<Problem> {
 
 /** The keys of a list that an item could lack, which v1 forbids. */
 export function optionalListKeys(schema: Fields): string[] {
-  return listAt(schema, LIST_MAP_KEYS)
-    .filter((key) => typeof key === 'string')
+  return textsAt(schema, LIST_MAP_KEYS)
     .filter((key) => !listAt(schema, 'items', 'required').includes(key))
     .filter((key) => !isSet(valueAt(schema, 'items', 'properties', key, 'default')));
 }

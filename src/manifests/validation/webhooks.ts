@@ -1,4 +1,4 @@
-import { listAt, textAt } from '../fields.js';
+import { listAt, textAt, textsAt } from '../fields.js';
 import { hint, quote, type Place, type Problem } from './problem.js';
 import { INTEGER, MAPPING, OBJECT_KEYS, shapeProblems, STRING, type Keys } from './shape.js';
 
@@ -82,7 +82,7 @@ function* admissionProblems(webhook: Place): Generator<Problem> {
 
 /** The server accepts a version that it does not know, as long as one that it knows stands beside it. */
 export function* reviewVersionProblems(webhook: Place, key: string): Generator<Problem> {
-  const versions = listAt(webhook.fields, key).filter((version) => typeof version === 'string');
+  const versions = textsAt(webhook.fields, key);
   const [first] = versions;
   if (first === undefined) {
     yield webhook.problem(key, 'is required: list those of v1 and v1beta1 that the webhook can answer');

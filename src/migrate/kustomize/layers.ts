@@ -3,7 +3,7 @@ import { join, resolve, sep } from 'node:path';
 import { fieldsAt, isEmpty, itemsAt, textAt, type Fields } from '../../manifests/fields.js';
 import { findFiles, MANIFEST_FILE, type InputFile } from '../../manifests/files.js';
 import { isKustomizationFile, Kustomizations, type Kustomization } from '../../manifests/kustomizations.js';
-import { objectsIn } from '../../manifests/objects.js';
+import { objectsInStream } from '../../manifests/objects.js';
 import { YamlStream } from '../../manifests/parse.js';
 import { repositoriesOf, repositoryOf } from '../../manifests/repository.js';
 
@@ -54,11 +54,9 @@ function deploymentsIn(file: InputFile): Kustomization[] {
   const stream = new YamlStream(file.name, file.text);
   const patcherOf = (fields: Fields | undefined, path = '.'): Kustomization[] =>
     fields ? [{ file, stream, fields, folder: resolve(join(repositoryOf(file.name), path)) }] : [];
-  return [...stream.documents()]
-    .flatMap(({ value }) => objectsIn(value))
-    .flatMap(({ apiVersion, kind, fields: { spec } }) => {
-      if (apiVersion.startsWith('kustomize.toolkit.')) return patcherOf(fieldsAt(spec), textAt(spec, 'path'));
-      const sources = kind === 'Application' ? [fieldsAt(spec, 'source'), ...itemsAt(spec, 'sources')] : [];
-      return sources.flatMap((source) => patcherOf(fieldsAt(source, 'kustomize'), textAt(source, 'path')));
-    });
+  return objectsInStream(stream).flatMap(({ apiVersion, kind, fields: { spec } }) => {
+    if (apiVersion.startsWith('kustomize.toolkit.')) return patcherOf(fieldsAt(spec), textAt(spec, 'path'));
+    const sources = kind === 'Application' ? [fieldsAt(spec, 'source'), ...itemsAt(spec, 'sources')] : [];
+    return sources.flatMap((source) => patcherOf(fieldsAt(source, 'kustomize'), textAt(source, 'path')));
+  });
 }

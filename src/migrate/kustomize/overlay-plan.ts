@@ -4,7 +4,7 @@ import type { Release } from '../../catalog/release.js';
 import { groupBy } from '../../collections/group-by.js';
 import { findFiles, type InputFile } from '../../manifests/files.js';
 import type { Kustomization } from '../../manifests/kustomizations.js';
-import { nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
+import { nameOf, objectsInStream, type ManifestObject } from '../../manifests/objects.js';
 import { YamlStream } from '../../manifests/parse.js';
 import { migrateFile } from '../migrate-file.js';
 import { firstConflict } from './field-changes.js';
@@ -85,8 +85,7 @@ export class OverlayPlan {
   async #resourcesIn(path: string, target: Release): Promise<Resource[]> {
     const [file] = await findFiles([path], { wanted: (found) => found === path });
     if (!file) return [];
-    const objectsOf = (text: string): ManifestObject[] =>
-      [...new YamlStream(path, text).documents()].flatMap(({ value }) => objectsIn(value));
+    const objectsOf = (text: string): ManifestObject[] => objectsInStream(new YamlStream(path, text));
     const converted = this.#writable.has(path) ? objectsOf(migrateFile(file, target).text) : [];
     return objectsOf(file.text).map((before, index) => ({
       key: keyOf(path, before),

@@ -2,10 +2,20 @@ import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import type { ParsedNode } from 'yaml';
 import { splitApiVersion } from '../../catalog/api-id.js';
-import { fieldsAt, isEmpty, isFields, isList, itemsAt, listAt, textAt, type Fields } from '../../manifests/fields.js';
+import {
+  fieldsAt,
+  isEmpty,
+  isFields,
+  isList,
+  itemsAt,
+  listAt,
+  textAt,
+  textsAt,
+  type Fields,
+} from '../../manifests/fields.js';
 import { findFiles, type InputFile } from '../../manifests/files.js';
-import { pathsAt, type Kustomization, type Kustomizations } from '../../manifests/kustomizations.js';
-import { nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
+import { isInline, pathsAt, type Kustomization, type Kustomizations } from '../../manifests/kustomizations.js';
+import { nameOf, objectsIn, objectsInStream, type ManifestObject } from '../../manifests/objects.js';
 import { YamlStream } from '../../manifests/parse.js';
 import { changesOfMerge, changesOfOperations, type FieldChange } from './field-changes.js';
 
@@ -48,7 +58,7 @@ type Settings = Text & Pick<Kustomization, 'fields' | 'folder'>;
 export async function referencesOf(kustomization: Kustomization, all: Kustomizations): Promise<Reference[]> {
   const { fields, folder } = kustomization;
   const references = [...(await ofEdits(kustomization)), ...ofLabels(kustomization)];
-  const transformers = listAt(fields, 'transformers')
+  const transformers = textsAt(fields, 'transformers')
     .filter(isInline)
     .map((text) => inString(text, fields, 'transformers', kustomization));
   for (const path of all.transformersOf(kustomization)) {
@@ -57,7 +67,7 @@ export async function referencesOf(kustomization: Kustomization, all: Kustomizat
     else references.push(ofRemote('transformers', kustomization));
   }
   for (const text of transformers) {
-    for (const { fields } of valuesOf(text).flatMap((value) => objectsIn(value))) {
+    for (const { fields } of objectsInStream(text.stream)) {
       references.push(...(await ofTransformer({ ...text, fields, folder })));
     }
   }
@@ -159,7 +169,7 @@ export function matches(pattern: string | undefined, text: string): boolean {
 
 async function ofPatch(entry: unknown, list: string, settings: Settings): Promise<Reference[]> {
   const [holder, key] = isFields(entry) ? [entry, 'jsonOp' in entry ? 'jsonOp' : 'patch'] : [settings.fields, list];
-  const inline = isInline(entry) ? entry : textAt(entry, key);
+  const inline = typeof entry === 'string' && isInline(entry) ? entry : textAt(entry, key);
   const body =
     inline === undefined
       ? await fileAt(typeof entry === 'string' ? entry : textAt(entry, 'path'), settings)
@@ -244,11 +254,6 @@ function placeOf(fields: Fields, { file, stream, within }: Text, key?: string): 
 
 function valuesOf({ stream }: Text): unknown[] {
   return [...stream.documents()].map(({ value }) => value);
-}
-
-/** As opposed to a path. */
-function isInline(entry: unknown): entry is string {
-  return typeof entry === 'string' && /\n|^\{/.test(entry);
 }
 
 function inString(yaml: string, holder: Fields, key: string, { file, stream, within }: Text): Text {

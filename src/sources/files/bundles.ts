@@ -4,7 +4,7 @@ import { isScalar } from 'yaml';
 import type { Facts } from '../../evidence/evidence.js';
 import type { Bundle } from '../../evidence/files.js';
 import type { Subject } from '../../evidence/subject.js';
-import { fieldsAt, itemsAt, listAt, textAt, type Fields } from '../../manifests/fields.js';
+import { fieldsAt, itemsAt, textAt, textsAt, type Fields } from '../../manifests/fields.js';
 import { InputFiles } from '../../manifests/files.js';
 import { YamlStream } from '../../manifests/parse.js';
 import { groupBy } from '../../collections/group-by.js';
@@ -73,7 +73,6 @@ export function writtenAt({ evaluator }: YamlStream, fields: Fields, key: string
 }
 
 function collectWebhookDefinitions({ subject, fields }: ServiceVersion, facts: Facts): void {
-  const textsAt = (root: Fields, key: string): string[] => listAt(root, key).filter((item) => typeof item === 'string');
   for (const [index, definition] of itemsAt(fields, 'spec', 'webhookdefinitions').entries()) {
     const name = textAt(definition, 'generateName') ?? `number ${index + 1}`;
     const reviewVersions = textsAt(definition, 'admissionReviewVersions');

@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { findFiles } from '../../manifests/files.js';
-import { nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
+import { nameOf, objectsInStream, type ManifestObject } from '../../manifests/objects.js';
 import { YamlStream } from '../../manifests/parse.js';
 import type { BuiltObject } from './source-map.js';
 
@@ -11,7 +11,7 @@ export async function droppedFrom(
 ): Promise<((object: ManifestObject) => boolean) | undefined> {
   const [file] = await findFiles([path], { wanted: (found) => found === path });
   if (!file) return undefined;
-  const objects = [...new YamlStream(path, file.text).documents()].flatMap(({ value }) => objectsIn(value));
+  const objects = objectsInStream(new YamlStream(path, file.text));
   const longestFirst = objects.toSorted((left, right) => nameOf(right).length - nameOf(left).length);
   const keyOf = (object: ManifestObject): string => `${object.kind} ${nameOf(object)}`;
   const dropped = new Set(objects.map(keyOf));

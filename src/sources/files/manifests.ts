@@ -4,7 +4,7 @@ import type { Collector } from '../../evidence/collect/collector.js';
 import type { Manifest } from '../../evidence/files.js';
 import type { Subject } from '../../evidence/subject.js';
 import { embeddedIn, hasPlaceholders, mayEmbed, type EmbeddedObject } from '../../manifests/embedded.js';
-import { listAt, textAt, valueAt } from '../../manifests/fields.js';
+import { textAt, textsAt, valueAt } from '../../manifests/fields.js';
 import type { InputFile } from '../../manifests/files.js';
 import { misspellingOf } from '../../manifests/misspelling.js';
 import { isTemplate, nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
@@ -44,8 +44,9 @@ export class ManifestCollector {
     let isManifest = false;
     for (const { value } of stream.documents()) {
       const objects = objectsIn(value);
-      for (const object of objects.filter(wanted)) this.#addObject(object, name, stream);
-      for (const wrapper of objects.length > 0 ? objects.filter(wanted).map(({ fields }) => fields) : [value]) {
+      const chosen = objects.filter(wanted);
+      for (const object of chosen) this.#addObject(object, name, stream);
+      for (const wrapper of objects.length > 0 ? chosen.map(({ fields }) => fields) : [value]) {
         const embedded = embeddedIn(wrapper, stream);
         for (const object of embedded) this.#addEmbedded(object, name, isTemplate(wrapper));
         isManifest ||= objects.length + embedded.length > 0;
@@ -97,9 +98,9 @@ export class ManifestCollector {
       });
     }
     // Beside a known review version the server accepts a misspelt one, which is then only worth a warning.
-    const misspelt = listAt(fields, 'spec', 'conversion', 'webhook', 'conversionReviewVersions')
-      .filter((version) => typeof version === 'string')
-      .filter((version) => !REVIEW_VERSIONS.includes(version));
+    const misspelt = textsAt(fields, 'spec', 'conversion', 'webhook', 'conversionReviewVersions').filter(
+      (version) => !REVIEW_VERSIONS.includes(version),
+    );
     if (kind === 'CustomResourceDefinition' && misspelt.length > 0) {
       facts.webhooks.push({ subject, name: 'for conversion', reviewVersions: misspelt });
     }

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeObject, type Owner } from '../../api/report.js';
-import { fieldsAt, isEmpty, itemsAt, listAt, textAt, type Fields } from '../../manifests/fields.js';
+import { fieldsAt, isEmpty, itemsAt, listAt, textAt, textsAt, type Fields } from '../../manifests/fields.js';
 import { nameOf, type ManifestObject } from '../../manifests/objects.js';
 import { isWithin } from '../../manifests/repository.js';
 import { CHART_FILE } from './charts.js';
@@ -137,8 +137,4 @@ function isRemoteOf(repository: string, url: string | undefined): boolean {
       .replace(/.*[/:]/, '');
   const remotes = readFileSync(config, 'utf8').match(/(?<=^\s*url = )\S+/gm);
   return remotes?.map(nameIn).includes(nameIn(url)) ?? true;
-}
-
-function textsAt(fields: Fields | undefined, key: string): string[] {
-  return listAt(fields, key).filter((item) => typeof item === 'string');
 }
