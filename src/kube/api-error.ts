@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { InputError } from '../errors.js';
-import { parseJson } from '../text/json.js';
 import { truncate } from '../text/prose.js';
 
 const statusSchema = z.object({
@@ -14,9 +13,9 @@ export class ApiError extends InputError {
   /** Lets a list go on after its own token has expired. */
   readonly continueToken?: string;
 
-  constructor(code: number, body: string) {
+  constructor(code: number, body: unknown) {
     // A balancer or proxy may have answered, in a format of its own.
-    const status = statusSchema.safeParse(parseJson(body)).data;
+    const status = statusSchema.safeParse(body).data;
     super(`HTTP ${code}${status?.message ? `: ${truncate(status.message, 400)}` : ''}`);
     this.code = code;
     this.continueToken = status?.metadata?.continue;

@@ -8,7 +8,8 @@ import { parseJson } from '../text/json.js';
 import { VERSION } from '../version.js';
 import { ApiError } from './api-error.js';
 import type { Credentials } from './credentials.js';
-import { readText, send, SilenceError } from './http.js';
+import { readBody, send, SilenceError } from './http.js';
+import { isProtobuf, parseProtobuf } from './protobuf/envelope.js';
 import { unlessAborted } from './waiting.js';
 
 export interface ApiRequest {
@@ -47,20 +48,24 @@ export class KubeClient {
   }
 
   async json<Schema extends z.ZodType>(schema: Schema, request: ApiRequest): Promise<z.output<Schema>> {
-    return parseAnswer(schema, await this.text(request), request);
+    return parseAnswer(schema, await this.body(request), request);
   }
 
   async text(request: ApiRequest): Promise<string> {
+    return (await this.body(request)).toString();
+  }
+
+  async body(request: ApiRequest): Promise<Buffer> {
     const isRead = (request.method ?? 'GET') === 'GET';
     for (let attempt = 1; ; attempt++) {
       let wait = 100 * 2 ** attempt * (0.5 + Math.random());
       try {
         const response = await this.open(request);
-        const text = await readText(response, request.maxBytes);
+        const body = await readBody(response, request.maxBytes);
         const code = response.statusCode ?? 0;
-        if (code < 300) return text;
+        if (code < 300) return body;
         wait = Math.min(Number(response.headers['retry-after']) * SECOND, LONGEST_RETRY_AFTER) || wait;
-        throw new ApiError(code, text);
+        throw new ApiError(code, parseBody(body));
       } catch (error) {
         request.signal?.throwIfAborted();
         if (attempt >= attemptsFor(error, isRead)) throw this.#explain(error);
@@ -107,12 +112,17 @@ export class KubeClient {
 
 export function parseAnswer<Schema extends z.ZodType>(
   schema: Schema,
-  text: string,
+  body: Buffer,
   { path }: ApiRequest,
 ): z.output<Schema> {
-  const value = parseJson(text);
-  if (value === undefined) throw new InputError(`the answer to ${path} is not JSON`);
+  const value = parseBody(body);
+  if (value === undefined)
+    throw new InputError(`the answer to ${path} is not ${isProtobuf(body) ? 'valid protobuf' : 'JSON'}`);
   return validate(schema, value, `the answer to ${path}`);
+}
+
+function parseBody(body: Buffer): unknown {
+  return isProtobuf(body) ? parseProtobuf(body) : parseJson(body.toString());
 }
 
 function attemptsFor(error: unknown, isRead: boolean): number {

@@ -27,7 +27,11 @@ export class SilenceError extends Error {}
 
 export class TooLargeError extends InputError {}
 
-export async function readText(response: IncomingMessage, maxBytes = MAX_RESPONSE_BYTES): Promise<string> {
+export async function readText(response: IncomingMessage): Promise<string> {
+  return (await readBody(response)).toString();
+}
+
+export async function readBody(response: IncomingMessage, maxBytes = MAX_RESPONSE_BYTES): Promise<Buffer> {
   const body: Readable =
     response.headers['content-encoding'] === 'gzip'
       ? pipeline(response, createGunzip({ chunkSize: 256 * 1024 }), () => undefined)
@@ -39,5 +43,5 @@ export async function readText(response: IncomingMessage, maxBytes = MAX_RESPONS
     if (size > maxBytes) throw new TooLargeError(`the response is larger than the limit of ${maxBytes / 2 ** 20} MiB`);
     chunks.push(chunk);
   }
-  return Buffer.concat(chunks, size).toString();
+  return Buffer.concat(chunks, size);
 }

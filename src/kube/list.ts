@@ -2,14 +2,26 @@ import { z } from 'zod';
 import { hasStatus } from './api-error.js';
 import { parseAnswer, type ApiRequest, type KubeClient } from './client.js';
 import { TooLargeError } from './http.js';
+import { PROTOBUF } from './protobuf/envelope.js';
+import { PROTOBUF_KINDS } from './protobuf/kinds.js';
 
-export const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+const AS_METADATA = 'as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+
+export const METADATA_ONLY = `application/json;${AS_METADATA},application/json`;
+
+// Protobuf spares the API server a third of its work, and lets us pass over every field that no rule reads.
+export const METADATA_FOR_RULES = `${PROTOBUF};${AS_METADATA},${METADATA_ONLY}`;
+
+/** What to accept when listing whole objects for rules. */
+export function objectsForRules(apiVersion: string, kind: string): string {
+  return PROTOBUF_KINDS.has(`${apiVersion} ${kind}`) ? `${PROTOBUF},application/json` : 'application/json';
+}
 
 // A parsed page this small is dropped before V8 moves it to the old heap, which makes collecting it cheap.
 const PAGE_SIZE = 250;
 // The server pages by count alone, and even metadata can be large: last-applied holds a copy of the whole object.
-const PAGE_BYTES = 2 ** 20;
-const MAX_PAGE_BYTES = 6 * PAGE_BYTES;
+const PAGE_BYTES = 2 * 2 ** 20;
+const MAX_PAGE_BYTES = 3 * PAGE_BYTES;
 
 const pageSchema = z.object({
   metadata: z.object({ continue: z.string().optional(), resourceVersion: z.string().optional() }),
@@ -58,6 +70,6 @@ async function getPage(
 ): Promise<z.infer<typeof pageSchema> & { bytes: number }> {
   const query = { ...request.query, limit: String(limit), continue: token };
   // Some aggregated servers ignore the limit, so the smallest page has to be taken as it comes.
-  const text = await client.text({ ...request, query, maxBytes: limit > 1 ? MAX_PAGE_BYTES : undefined });
-  return { ...parseAnswer(pageSchema, text, request), bytes: text.length };
+  const body = await client.body({ ...request, query, maxBytes: limit > 1 ? MAX_PAGE_BYTES : undefined });
+  return { ...parseAnswer(pageSchema, body, request), bytes: body.length };
 }

@@ -53,11 +53,11 @@ export async function watch(
     const timeoutSeconds = String(Math.ceil(period / SECOND));
     const query = { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, timeoutSeconds };
     const response = await client.open({ path, query, timeout: period * 1.5, signal });
-    if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, await readText(response));
+    if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, parseJson(await readText(response)));
     try {
       for await (const line of createInterface({ input: response, crlfDelay: Infinity })) {
         const { type, object } = validate(eventSchema, parseJson(line), `a watch event of ${path}`);
-        if (type === 'ERROR') throw new ApiError(object.code ?? 500, JSON.stringify(object));
+        if (type === 'ERROR') throw new ApiError(object.code ?? 500, object);
         if (type === 'DELETED') watcher.remove(object);
         else if (type !== 'BOOKMARK') watcher.update(object);
         resourceVersion = object.metadata.resourceVersion;

@@ -132,7 +132,9 @@ export function workloadOfPods(group: PodGroup, podName: string): Workload {
 }
 
 function runsProgram({ subject, images }: Workload, program: string): boolean {
-  return subject.name === program || images.some((image) => /([^/:@]+)(?:[:@][^/]*)?$/.exec(image)?.[1] === program);
+  const isNamed = (image: string): boolean => /([^/:@]+)(?:[:@][^/]*)?$/.exec(image)?.[1] === program;
+  // The pattern is slow, and this is asked of every workload.
+  return subject.name === program || images.some((image) => image.includes(program) && isNamed(image));
 }
 
 function only<Item>(items: readonly Item[]): Item | undefined {

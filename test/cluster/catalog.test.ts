@@ -4,6 +4,7 @@ import { API_LIFECYCLES, findApi, isServedIn } from '../../src/catalog/apis.js';
 import { connect } from '../../src/kube/connect.js';
 import { discover } from '../../src/sources/discovery.js';
 import type { ControlPlane } from '../support/control-plane.js';
+import { itReadsProtobufAsJson } from '../support/protobuf.js';
 import { withControlPlane } from '../support/suite.js';
 
 async function clusterOf({ kubeconfig }: ControlPlane) {
@@ -31,6 +32,8 @@ for (const release of ['1.21', '1.22', '1.24', '1.25', '1.31', '1.32', '1.34'] a
       expect(served).to.have.length.above(1);
       expect([...unknown, ...missing].map(apiName)).to.deep.equal([]);
     });
+
+    describe('protobuf', () => itReadsProtobufAsJson(() => plane, { hasEveryField: release === '1.34' }));
   });
 }
 

@@ -121,7 +121,7 @@ describe('the operator under faults', () => {
       await plane.json('POST', path, { body: { metadata: { name: `large-${index}`, annotations } } });
     const pages: number[] = [];
     for await (const { items } of listPages((await connect({ kubeconfig })).client, { path })) pages.push(items.length);
-    expect(pages).to.deep.equal([16, 6, 6, 6, 6]);
+    expect(pages).to.deep.equal([16, 11, 11, 2]);
     await plane.json('DELETE', path);
   });
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { DEPRECATED_FIELDS, FIELD_OF_PROVISIONER } from '../../catalog/fields.js';
-import { volumeFieldsOf } from './pod-spec.js';
+import { deprecatedSourcesOf } from './pod-spec.js';
 import { reducer, type Reducer } from './reducer.js';
 import { controllerOf } from './references.js';
 import { arrayOf, conditions, opaque, optional, text, textMap, texts } from './schema.js';
@@ -19,9 +19,7 @@ export const reduceService: Reducer = reducer(
 export const reducePersistentVolume: Reducer = reducer(
   z.object({ spec: optional(opaque) }),
   ({ spec }, { subject, facts }) => {
-    for (const field of volumeFieldsOf(spec ?? {})) {
-      if (DEPRECATED_FIELDS.has(field)) facts.fieldUses.push({ subject, field });
-    }
+    for (const field of deprecatedSourcesOf(spec ?? {})) facts.fieldUses.push({ subject, field });
   },
 );
 

@@ -41,16 +41,20 @@ type PodSpec = z.output<typeof podSpecSchema>;
 
 /** Keys of the table of deprecated fields that a pod or a template uses. */
 export function deprecatedFieldsOf(spec: PodSpec, annotations: Labels): string[] {
-  const used = [
-    ...spec.volumes.flatMap(volumeFieldsOf),
-    ...nodeLabelsOf(spec).map((label) => `label:${label ?? ''}`),
-    ...profileAnnotationsOf(spec, annotations),
-  ];
-  return [...new Set(used.filter((field) => DEPRECATED_FIELDS.has(field)))];
+  const used = new Set<string>();
+  for (const volume of spec.volumes) for (const field of deprecatedSourcesOf(volume)) used.add(field);
+  for (const label of nodeLabelsOf(spec)) {
+    const field = `label:${label ?? ''}`;
+    if (DEPRECATED_FIELDS.has(field)) used.add(field);
+  }
+  for (const field of profileAnnotationsOf(spec, annotations)) used.add(field);
+  return [...used];
 }
 
-export function volumeFieldsOf(volume: object): string[] {
-  return Object.entries(volume).flatMap(([field, source]) => (source === null ? [] : [`volume:${field}`]));
+export function deprecatedSourcesOf(volume: object): string[] {
+  return Object.keys(volume)
+    .filter((key) => DEPRECATED_FIELDS.has(`volume:${key}`) && valueAt(volume, key) !== undefined)
+    .map((key) => `volume:${key}`);
 }
 
 function nodeLabelsOf({ nodeSelector, affinity, topologySpreadConstraints }: PodSpec): (string | undefined)[] {

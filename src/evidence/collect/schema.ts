@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { textOf } from '../../catalog/validation/field-pattern.js';
+import { isObject } from '../../text/json.js';
 
 // The API server reads null as unset, and so do we: files are full of `labels:` with nothing under it.
 
@@ -31,7 +32,7 @@ function withTextValues(map: Record<string, unknown>): Record<string, string> {
 }
 
 /** An object whose keys matter and whose values are not looked into. */
-export const opaque = z.custom<object>((value) => typeof value === 'object' && value !== null, 'expected an object');
+export const opaque = z.custom<object>(isObject, 'expected an object');
 
 export const conditions = arrayOf(z.object({ type: z.string(), status: z.string(), reason: text, message: text }));
 

@@ -21,10 +21,17 @@ export function collectWriters({ subject, metadata, facts, isOutdated }: Intake)
 }
 
 export function specChangedAt({ managedFields }: Metadata): number | undefined {
-  const times = managedFields.flatMap(({ time, fieldsV1 }) =>
-    time && fieldsV1 && 'f:spec' in fieldsV1 ? Date.parse(time) : [],
-  );
-  return times.length > 0 ? Math.max(...times) : undefined;
+  let latest: number | undefined;
+  for (const { time, fieldsV1 } of managedFields) {
+    if (time && fieldsV1 && ownsSpec(fieldsV1)) latest = Math.max(latest ?? -Infinity, Date.parse(time));
+  }
+  return latest;
+}
+
+/** From protobuf, the fields come as unparsed JSON. They are a third of an object, and rarely worth parsing. */
+function ownsSpec(fields: object): boolean {
+  // A label or annotation may be called `spec` too, but has no fields under it.
+  return Buffer.isBuffer(fields) ? fields.includes('"f:spec":{"') : 'f:spec' in fields;
 }
 
 function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
@@ -34,10 +41,13 @@ function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
     apiVersion: entry.apiVersion ?? '',
     subresource: entry.subresource ?? '',
     time: entry.time === undefined ? undefined : Date.parse(entry.time),
-    specFields: leavesOf(
-      Object.entries(entry.fieldsV1 ?? {}).filter(([field]) => !/^f:(metadata|status)$/.test(field)),
-    ),
+    specFields: specFieldsOf(entry.fieldsV1),
   }));
+}
+
+function specFieldsOf(given: object | undefined): number {
+  const fields = Object.entries((Buffer.isBuffer(given) ? parseJson(given.toString()) : given) ?? {});
+  return leavesOf(fields.filter(([field]) => !/^f:(metadata|status)$/.test(field)));
 }
 
 function leavesOf(fields: readonly [string, unknown][]): number {
@@ -48,7 +58,7 @@ function lastAppliedVersion({ annotations }: Metadata): string | undefined {
   const manifest = annotations['kubectl.kubernetes.io/last-applied-configuration'];
   if (manifest === undefined) return undefined;
   // kubectl sorts the keys, so there is rarely any need to parse past the first.
-  const head = /^\{"apiVersion":"[^"\\]*"/.exec(manifest)?.[0];
+  const first = /^\{"apiVersion":"([\w./-]*)"/.exec(manifest)?.[1];
   // Anyone may write this annotation. One that kubectl could not read either says nothing about a writer.
-  return lastAppliedSchema.safeParse(parseJson(head === undefined ? manifest : `${head}}`)).data?.apiVersion;
+  return first ?? lastAppliedSchema.safeParse(parseJson(manifest)).data?.apiVersion;
 }

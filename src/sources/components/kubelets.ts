@@ -97,6 +97,6 @@ async function ask({ client, signal }: SourceContext, { subject }: Node, page: s
   const path = `/api/v1/nodes/${encodeURIComponent(subject.name)}/proxy/${page}`;
   const response = await client.open({ path, accept: '*/*', signal });
   const text = await readText(response);
-  if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, text);
+  if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, parseJson(text));
   return text;
 }

@@ -8,7 +8,7 @@ import type { HelmRelease } from '../../evidence/objects.js';
 import type { Subject } from '../../evidence/subject.js';
 import type { IsOutdated } from '../../evidence/outdated-versions.js';
 import { hasStatus } from '../../kube/api-error.js';
-import { listPages, METADATA_ONLY } from '../../kube/list.js';
+import { listPages, METADATA_FOR_RULES } from '../../kube/list.js';
 import { textAt } from '../../manifests/fields.js';
 import { count, listOf } from '../../text/prose.js';
 import type { SourceContext } from '../context.js';
@@ -16,7 +16,7 @@ import { decodeRelease } from './decode.js';
 import { revisionsToUpgradeFrom, type StoredRevision } from './revisions.js';
 
 const DRIVERS = ['secrets', 'configmaps'] as const;
-const CONCURRENT_DOWNLOADS = 4;
+const CONCURRENT_DOWNLOADS = 8;
 
 const listedSchema = z.object({ metadata: metadataSchema });
 const storedSchema = z.object({ data: z.object({ release: z.string().optional() }).optional() });
@@ -87,7 +87,7 @@ async function listRevisions(
   for await (const { items } of listPages(client, {
     path,
     query: isShared ? undefined : { labelSelector: 'owner=helm' },
-    accept: METADATA_ONLY,
+    accept: METADATA_FOR_RULES,
     signal,
   })) {
     if (isShared) onSecrets(items);

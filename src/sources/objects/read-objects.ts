@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { listPathOf, resourceName } from '../../catalog/api-id.js';
+import { apiVersionOf, listPathOf, resourceName } from '../../catalog/api-id.js';
 import { messageOf } from '../../errors.js';
 import { OWN_LIST_MARKER } from '../../evidence/calls.js';
 import { Collector, needsWholeObject, type Listing } from '../../evidence/collect/collector.js';
@@ -9,7 +9,7 @@ import type { Crd } from '../../evidence/objects.js';
 import { outdatedAmong, type IsOutdated } from '../../evidence/outdated-versions.js';
 import { hasStatus } from '../../kube/api-error.js';
 import type { KubeClient } from '../../kube/client.js';
-import { listPages, METADATA_ONLY } from '../../kube/list.js';
+import { listPages, METADATA_FOR_RULES, objectsForRules } from '../../kube/list.js';
 import { count, listOf } from '../../text/prose.js';
 import { CRD_LIST, planLists, type PlanInput, type PlannedList } from './plan.js';
 
@@ -70,7 +70,7 @@ export class ObjectSource {
   async #list(list: PlannedList, pageSize?: number): Promise<void> {
     const request = {
       path: listPathOf(list),
-      accept: needsWholeObject(list) ? undefined : METADATA_ONLY,
+      accept: needsWholeObject(list) ? objectsForRules(apiVersionOf(list), list.kind) : METADATA_FOR_RULES,
       query: list.needsOwnListMarker ? OWN_LIST_MARKER : undefined,
       signal: this.#signal,
     };

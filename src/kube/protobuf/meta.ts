@@ -1,0 +1,36 @@
+import type { Message } from './message.js';
+
+// The numbers are those of `pkg/apis/meta/v1/generated.proto` in k8s.io/apimachinery, and never change.
+
+const OWNER_REFERENCE: Message = {
+  kind: [1, 'string'],
+  name: [3, 'string'],
+  apiVersion: [5, 'string'],
+  controller: [6, 'bool'],
+};
+
+const MANAGED_FIELDS_ENTRY: Message = {
+  manager: [1, 'string'],
+  operation: [2, 'string'],
+  apiVersion: [3, 'string'],
+  time: [4, 'Time'],
+  fieldsV1: [7, 'FieldsV1'],
+  subresource: [8, 'string'],
+};
+
+export const OBJECT_META = {
+  name: [1, 'string'],
+  generateName: [2, 'string'],
+  namespace: [3, 'string'],
+  creationTimestamp: [8, 'Time'],
+  labels: [11, 'string', 'map'],
+  annotations: [12, 'string', 'map'],
+  ownerReferences: [13, OWNER_REFERENCE, 'repeated'],
+  managedFields: [17, MANAGED_FIELDS_ENTRY, 'repeated'],
+} as const satisfies Message;
+
+export const LABEL_SELECTOR: Message = { matchLabels: [1, 'string', 'map'] };
+
+export const LIST_META: Message = { resourceVersion: [2, 'string'], continue: [3, 'string'] };
+
+export const STATUS: Message = { metadata: [1, LIST_META], message: [3, 'string'] };

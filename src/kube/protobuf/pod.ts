@@ -1,0 +1,114 @@
+import type { Message } from './message.js';
+import { LABEL_SELECTOR, OBJECT_META } from './meta.js';
+
+// What rules read of a Pod. The numbers are those of `core/v1/generated.proto` in k8s.io/api, and never change.
+
+/** It matters only whether it is there. */
+const PRESENT: Message = {};
+const NAMED: Message = { name: [1, 'string'] };
+const APP_ARMOR_PROFILE: Message = { type: [1, 'string'] };
+
+const HANDLER: Message = { httpGet: [2, { host: [3, 'string'] }], tcpSocket: [3, { host: [2, 'string'] }] };
+const PROBE: Message = { handler: [1, HANDLER, 'inline'] };
+
+const CONTAINER: Message = {
+  name: [1, 'string'],
+  image: [2, 'string'],
+  command: [3, 'string', 'repeated'],
+  args: [4, 'string', 'repeated'],
+  env: [7, NAMED, 'repeated'],
+  volumeMounts: [9, { ...NAMED, readOnly: [2, 'bool'], recursiveReadOnly: [7, 'string'] }, 'repeated'],
+  livenessProbe: [10, PROBE],
+  readinessProbe: [11, PROBE],
+  lifecycle: [12, { postStart: [1, HANDLER], preStop: [2, HANDLER] }],
+  securityContext: [
+    15,
+    { procMount: [9, 'string'], seccompProfile: [11, PRESENT], appArmorProfile: [12, APP_ARMOR_PROFILE] },
+  ],
+  volumeDevices: [21, PRESENT, 'repeated'],
+  startupProbe: [22, PROBE],
+  resizePolicy: [23, { resourceName: [1, 'string'], restartPolicy: [2, 'string'] }, 'repeated'],
+  restartPolicy: [24, 'string'],
+};
+
+const VOLUME_SOURCE: Message = {
+  gcePersistentDisk: [3, PRESENT],
+  awsElasticBlockStore: [4, PRESENT],
+  gitRepo: [5, PRESENT],
+  glusterfs: [9, PRESENT],
+  rbd: [11, PRESENT],
+  flexVolume: [12, PRESENT],
+  cinder: [13, PRESENT],
+  cephfs: [14, PRESENT],
+  flocker: [15, PRESENT],
+  azureFile: [18, PRESENT],
+  vsphereVolume: [20, PRESENT],
+  quobyte: [21, PRESENT],
+  azureDisk: [22, PRESENT],
+  photonPersistentDisk: [23, PRESENT],
+  portworxVolume: [24, PRESENT],
+  scaleIO: [25, PRESENT],
+  storageos: [27, PRESENT],
+  image: [30, { reference: [1, 'string'] }],
+};
+
+const NODE_TERM: Message = {
+  matchExpressions: [1, { key: [1, 'string'], operator: [2, 'string'], values: [3, 'string', 'repeated'] }, 'repeated'],
+};
+const NODE_AFFINITY: Message = {
+  requiredDuringSchedulingIgnoredDuringExecution: [1, { nodeSelectorTerms: [1, NODE_TERM, 'repeated'] }],
+  preferredDuringSchedulingIgnoredDuringExecution: [2, { preference: [2, NODE_TERM] }, 'repeated'],
+};
+const POD_TERM: Message = {
+  labelSelector: [1, LABEL_SELECTOR],
+  topologyKey: [3, 'string'],
+  matchLabelKeys: [5, 'string', 'repeated'],
+};
+const POD_AFFINITY: Message = {
+  requiredDuringSchedulingIgnoredDuringExecution: [1, POD_TERM, 'repeated'],
+  preferredDuringSchedulingIgnoredDuringExecution: [2, { podAffinityTerm: [2, POD_TERM] }, 'repeated'],
+};
+
+const POD_SPEC: Message = {
+  volumes: [1, { ...NAMED, volumeSource: [2, VOLUME_SOURCE, 'inline'] }, 'repeated'],
+  containers: [2, CONTAINER, 'repeated'],
+  nodeSelector: [7, 'string', 'map'],
+  serviceAccountName: [8, 'string'],
+  hostNetwork: [11, 'bool'],
+  hostPID: [12, 'bool'],
+  hostIPC: [13, 'bool'],
+  securityContext: [
+    14,
+    { sysctls: [7, NAMED, 'repeated'], seccompProfile: [10, PRESENT], appArmorProfile: [11, APP_ARMOR_PROFILE] },
+  ],
+  affinity: [
+    18,
+    { nodeAffinity: [1, NODE_AFFINITY], podAffinity: [2, POD_AFFINITY], podAntiAffinity: [3, POD_AFFINITY] },
+  ],
+  initContainers: [20, CONTAINER, 'repeated'],
+  hostAliases: [23, { ip: [1, 'string'] }, 'repeated'],
+  dnsConfig: [26, { nameservers: [1, 'string', 'repeated'] }],
+  topologySpreadConstraints: [
+    33,
+    { topologyKey: [2, 'string'], matchLabelKeys: [8, 'string', 'repeated'] },
+    'repeated',
+  ],
+  os: [36, NAMED],
+  hostUsers: [37, 'bool'],
+  resources: [40, PRESENT],
+};
+
+const CONTAINER_STATUS: Message = { state: [2, { waiting: [1, { reason: [1, 'string'] }] }] };
+const POD_STATUS: Message = {
+  phase: [1, 'string'],
+  startTime: [7, 'Time'],
+  containerStatuses: [8, CONTAINER_STATUS, 'repeated'],
+  initContainerStatuses: [10, CONTAINER_STATUS, 'repeated'],
+};
+
+export const POD: Message = { metadata: [1, OBJECT_META], spec: [2, POD_SPEC], status: [3, POD_STATUS] };
+
+export const POD_TEMPLATE: Message = {
+  metadata: [1, { labels: OBJECT_META.labels, annotations: OBJECT_META.annotations }],
+  spec: [2, POD_SPEC],
+};
