@@ -119,10 +119,10 @@ describe('the sources of calls, on a real API server', () => {
           made += 5;
           const [client, real] = [clientOf(plane), clientOf(plane)];
           let writes = 0;
-          client.text = async (request: ApiRequest) => {
+          client.body = async (request: ApiRequest) => {
             if (request.method) writes++;
-            if (writes < fatal) return real.text(request);
-            if (lands && writes === fatal && request.method) await real.text(request);
+            if (writes < fatal) return real.body(request);
+            if (lands && writes === fatal && request.method) await real.body(request);
             throw new Error('killed');
           };
           const doomed = await start({ auditLogs: [log] }, client);
@@ -235,7 +235,7 @@ describe('the sources of calls, on a real API server', () => {
       /** A receiver whose requests pass through `tamper`. */
       function receiverWith(tamper: (request: ApiRequest) => ApiRequest) {
         const [client, real] = [clientOf(plane), clientOf(plane)];
-        client.text = async (request) => real.text(tamper(request));
+        client.body = async (request) => real.body(tamper(request));
         return startReceiver(client);
       }
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DEPRECATED_FIELDS, FIELD_OF_PROVISIONER } from '../../catalog/fields.js';
+import { FIELD_OF_PROVISIONER } from '../../catalog/fields.js';
 import { deprecatedSourcesOf } from './pod-spec.js';
 import { reducer, type Reducer } from './reducer.js';
 import { controllerOf } from './references.js';
