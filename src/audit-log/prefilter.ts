@@ -1,6 +1,6 @@
 import { apiName, apiVersionOf, type ApiId } from '../catalog/api-id.js';
 import { fingerprintOf, scannerOf, UNCLEAR, type Fingerprint, type LineScanner } from './line-scanner.js';
-import { RecordScanner } from './record-scanner.js';
+import { RecordScanner, type ScannedRecord } from './record-scanner.js';
 import { SampledLines } from './sampled-lines.js';
 import type { Tracking } from './tracking.js';
 
@@ -71,14 +71,7 @@ export class Prefilter {
   skipRecord(text: string): boolean {
     this.#isExport = !text.startsWith('{"kind"');
     const record = this.#recordScanner.scan(text);
-    if (!record) return false;
-    const { target } = record;
-    const name = target && this.#tracking.resources.has(target.resource) ? apiName(target) : '';
-    if (this.#tracking.apis.has(name)) return false;
-    if (this.#successors.has(name)) {
-      const user = record.user();
-      if (this.#anyUser || user === undefined || this.#users.has(user)) return false;
-    }
+    if (!record || this.#tracking.mayBeApi(record.path) || this.#mayShowMigration(record)) return false;
     this.#sampledLines.offerRecord(record.time, text);
     this.skipped++;
     return true;
@@ -97,6 +90,14 @@ export class Prefilter {
     const shape = scanner.shapeOfCall();
     if (shape !== UNCLEAR) this.#sampledLines.offer(shape, scanner.timeOfCall(), start);
     return shape !== UNCLEAR;
+  }
+
+  #mayShowMigration(record: ScannedRecord): boolean {
+    if (this.#successors.size === 0 || !this.#tracking.mayBeSuccessor(record.path)) return false;
+    const user = record.user();
+    if (!this.#anyUser && user !== undefined && !this.#users.has(user)) return false;
+    const target = record.target();
+    return target !== undefined && this.#successors.has(apiName(target));
   }
 
   #mayBeTracked(user: Fingerprint): boolean {

@@ -51,10 +51,12 @@ const LAYOUTS: readonly Layout[] = [
 ];
 
 export interface ScannedRecord {
-  /** Missing for a path that is no resource. */
-  readonly target?: RequestTarget;
+  /** The path of the URL, or GKE's name for the resource. */
+  readonly path: string;
   /** In UTC and without the zone, so that it sorts as text. */
   readonly time: string;
+  /** Undefined for a path that is no resource. */
+  target(): RequestTarget | undefined;
   /** Undefined when only parsing can tell. */
   user(): string | undefined;
 }
@@ -80,16 +82,20 @@ function scanAs(
   text: string,
   pathAt: number,
 ): ScannedRecord | undefined {
-  const value = pathKey.valueAt(text, pathAt);
+  const path = pathKey.valueAt(text, pathAt);
   const timeAt = timeKey.endIn(text, pathAt);
   const time = timeKey.valueAt(text, timeAt);
-  if (value === undefined || time === undefined || !(text.endsWith('}') || text.endsWith('"'))) return undefined;
+  if (path === undefined || time === undefined || !(text.endsWith('}') || text.endsWith('"'))) return undefined;
   // A second one may be in the request's body, or of the next event after one that was cut short.
   if (pathKey.endIn(text, pathAt) >= 0 || timeKey.endIn(text, timeAt) >= 0) return undefined;
   if (service && !service.matchesAt(text, service.endIn(text, pathAt))) return undefined;
-  const path = service ? pathOfResourceName(value) : value;
-  if (!path.startsWith('/') || hasAnnotationOfInterest(text)) return undefined;
-  return { target: targetOfPath(path), time, user: () => user.valueAt(text, user.endIn(text, service ? 0 : pathAt)) };
+  if (!(service || path.startsWith('/')) || hasAnnotationOfInterest(text)) return undefined;
+  return {
+    path,
+    time,
+    target: () => targetOfPath(service ? pathOfResourceName(path) : path),
+    user: () => user.valueAt(text, user.endIn(text, service ? 0 : pathAt)),
+  };
 }
 
 /** `k8s.io/deprecated` or `failed-open.….webhook.…`, each searched for from its rarest character. */

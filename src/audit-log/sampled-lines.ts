@@ -18,8 +18,9 @@ export class SampledLines<Sort> {
 
   /** Of the records in other formats, the earliest and the latest are kept. */
   offerRecord(time: string, text: string): void {
-    if (!this.#earliest || time < this.#earliest.time) this.#earliest = { time, text };
-    if (!this.#latest || time > this.#latest.time) this.#latest = { time, text };
+    if (!this.#earliest || !this.#latest) this.#earliest = this.#latest = { time, text };
+    else if (time > this.#latest.time) this.#latest = { time, text };
+    else if (time < this.#earliest.time) this.#earliest = { time, text };
   }
 
   /** Copies the lines that won out of the bytes that they were offered from. */

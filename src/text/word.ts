@@ -18,7 +18,16 @@ export class Word {
   /** The offset at which it next ends, or -1. */
   endIn(text: string, from: number): number {
     let at = text.indexOf(this.#rest, from + this.#lead.length);
-    while (at >= 0 && !text.endsWith(this.#lead, at)) at = text.indexOf(this.#rest, at + 1);
+    while (at >= 0 && !this.#leadEndsAt(text, at)) at = text.indexOf(this.#rest, at + 1);
     return at < 0 ? -1 : at + this.#rest.length;
+  }
+
+  /** Most misses differ in the last letter or two, which is quicker to see than `endsWith` is to call. */
+  #leadEndsAt(text: string, end: number): boolean {
+    const lead = this.#lead;
+    for (let back = 1; back <= lead.length; back++) {
+      if (text.charCodeAt(end - back) !== lead.charCodeAt(lead.length - back)) return false;
+    }
+    return true;
   }
 }

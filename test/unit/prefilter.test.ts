@@ -47,10 +47,11 @@ function learn(log: string, chunkSize: number, prefilter?: Prefilter) {
 const pick = (...choices: string[]) => fc.constantFrom(...choices);
 const joined = (...parts: fc.Arbitrary<string>[]) => fc.tuple(...parts).map((all) => all.join(''));
 const anyTime = fc.integer({ min: START, max: START + 120_000 });
+const LONG_NAMESPACES = [80, 300].map((length) => `/namespaces/${'n'.repeat(length)}`);
 const anyPath = joined(
   pick('/api/v1', '/apis/batch/v1', '/apis/batch/v1', '/apis/batch/v1beta1', '/apis/bus.example.com/v1', '/apis', ''),
   pick('', '', '/watch'),
-  pick('', '/namespaces/shop', '/namespaces/endpoints', `/namespaces/${'long'.repeat(20)}`, '/namespaces/"', '/'),
+  pick('', '/namespaces/shop', '/namespaces/endpoints', ...LONG_NAMESPACES, '/namespaces/"', '/'),
   pick('', '/cronjobs', '/cronjobs', '/endpoints', '/%63ronjobs', '/endpointslices', '/namespaces', '/pods'),
   pick('', '/', '/name/status', '?watch=true&path=/a/b', '?x="\\'),
 );

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ApiId } from '../../catalog/api-id.js';
 import { parseRelease, type Release } from '../../catalog/release.js';
 import { targetOfPath, type RequestTarget } from '../audit-event.js';

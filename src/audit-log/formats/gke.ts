@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AuditEvent } from '../audit-event.js';
 import { readNativeEvent } from './native.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseRelease } from '../../catalog/release.js';
 import { isObject } from '../../text/json.js';
 import { targetOfPath, type AuditEvent, type RequestTarget } from '../audit-event.js';
