@@ -25,6 +25,11 @@ const layers = {
 };
 const pureLayers = ['collections', 'text', 'catalog', 'api', 'evidence', 'rules'];
 
+const wholeOfZod = {
+  selector: "ImportDeclaration[source.value='zod'] > ImportSpecifier[imported.name='z']",
+  message: 'Write `import * as z`, so that the bundle leaves out the parts of zod that are not used.',
+};
+
 function importRule(layer, allowed) {
   const forbidden = [...Object.keys(layers), 'cli'].filter((other) => other !== layer && !allowed.includes(other));
   const patterns = [{ regex: `^(\\.\\./)+(${forbidden.join('|')})/`, message: 'Imports flow one way.' }];
@@ -35,7 +40,10 @@ function importRule(layer, allowed) {
   }));
   return {
     files: [`src/${layer}/**`],
-    rules: { 'no-restricted-imports': ['error', { patterns }], 'no-restricted-syntax': ['error', ...dynamicImports] },
+    rules: {
+      'no-restricted-imports': ['error', { patterns }],
+      'no-restricted-syntax': ['error', wholeOfZod, ...dynamicImports],
+    },
   };
 }
 
@@ -51,6 +59,7 @@ export default defineConfig(
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      'no-restricted-syntax': ['error', wholeOfZod],
       'max-lines': ['error', 300],
     },
   },

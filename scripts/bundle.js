@@ -3,11 +3,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
-// These index files would bring in every generated API client, and zod's messages in fifty languages.
+// These index files would bring in every generated API client.
 const NEEDED_EXPORTS = [
   [/client-node[\\/]dist[\\/]index\.js$/, "export * from './config.js';"],
   [/client-node[\\/]dist[\\/]gen[\\/]index\.js$/, "export * from './configuration.js'; export * from './servers.js';"],
-  [/zod[\\/]v4[\\/]locales[\\/]index\.js$/, "export { default as en } from './en.js';"],
 ];
 const onlyNeededExports = {
   name: 'only-needed-exports',

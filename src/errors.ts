@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 
 /** A fault in what the user gave us or pointed us at. Its message is shown as one line, with no stack trace. */
 export class InputError extends Error {}

@@ -1,5 +1,5 @@
 // What `import … from 'apiaudit'` gives. Everything else in the package may change from one release to the next.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { policySpecSchema } from './api/policy.js';
 import type { Report } from './api/report.js';
 import { parseSettings } from './api/settings.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const GROUP = 'apiaudit.dev';
 export const API_VERSION = `${GROUP}/v1`;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // Each field carries its description, which becomes `kubectl explain` and the reference pages.
 

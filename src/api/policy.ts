@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { TARGET_PATTERN } from '../catalog/release.js';
 import { DURATION_PATTERN } from '../text/duration.js';
 import { GROUP, type ResourceDefinition } from './crd.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseRelease, type Release } from '../catalog/release.js';
 import { amount, text } from './fields.js';
 

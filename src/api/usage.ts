@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ResourceDefinition } from './crd.js';
 import { amount, flag, list, text } from './fields.js';
 

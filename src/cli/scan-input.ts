@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { POLICY_RESOURCE } from '../api/policy.js';
 import type { Location } from '../api/report.js';
 import { parseSettings, type Settings } from '../api/settings.js';

@@ -1,7 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { InputError, messageOf, validate } from '../errors.js';
 import { SECOND } from '../text/duration.js';
 import { parseJson } from '../text/json.js';

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
 import { isatty } from 'node:tty';
 import PQueue from 'p-queue';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, validate } from '../errors.js';
 import { formatDuration, MINUTE } from '../text/duration.js';
 import { parseJson } from '../text/json.js';

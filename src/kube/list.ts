@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { hasStatus } from './api-error.js';
 import { parseAnswer, type ApiRequest, type KubeClient } from './client.js';
 import { TooLargeError } from './http.js';

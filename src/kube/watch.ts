@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { z } from 'zod';
+import * as z from 'zod';
 import { validate } from '../errors.js';
 import { SECOND } from '../text/duration.js';
 import { parseJson } from '../text/json.js';

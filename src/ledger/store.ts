@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { API_VERSION, collectionPath, GROUP } from '../api/crd.js';
 import { USAGE_RESOURCE, usageSchema, type ApiUsage } from '../api/usage.js';
 import { validate } from '../errors.js';

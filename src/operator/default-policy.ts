@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import { API_VERSION, collectionPath, GROUP } from '../api/crd.js';
 import { POLICY_RESOURCE, policyObjectSchema } from '../api/policy.js';
 import { hasStatus } from '../kube/api-error.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Cause } from '../evidence/rehearsal.js';
 import { isObject, parseJson } from '../text/json.js';
 import { truncate } from '../text/prose.js';

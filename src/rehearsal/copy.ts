@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { apiName, apiVersionOf, listPathOf, resourceName } from '../catalog/api-id.js';
 import { itemsOf, textOf, valueAt } from '../catalog/validation/field-pattern.js';
 import { messageOf, validate } from '../errors.js';

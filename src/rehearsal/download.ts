@@ -6,7 +6,7 @@ import { basename, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
-import { z } from 'zod';
+import * as z from 'zod';
 import { formatRelease, parseRelease, type Release } from '../catalog/release.js';
 import { InputError, messageOf, validate } from '../errors.js';
 import { parseYaml } from '../text/yaml.js';

@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { z } from 'zod';
+import * as z from 'zod';
 import { apiName, apiVersionOf, resourceName, type GroupVersion } from '../catalog/api-id.js';
 import { isBuiltInGroup } from '../catalog/apis.js';
 import { providerOf } from '../catalog/components/providers.js';

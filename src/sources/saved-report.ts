@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { z } from 'zod';
+import * as z from 'zod';
 import { POLICY_RESOURCE } from '../api/policy.js';
 import { reportSchema, type Report } from '../api/report.js';
 import { InputError, validate } from '../errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { AdmissionRule } from '../objects.js';
 import { reducer, type Reducer } from './reducer.js';
 import { arrayOf, optional, text, texts } from './schema.js';

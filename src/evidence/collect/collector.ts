@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Location } from '../../api/report.js';
 import { apiVersionOf, resourceName, splitApiVersion, type ApiId } from '../../catalog/api-id.js';
 import { findKind } from '../../catalog/apis.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { CONFIG_KINDS } from '../../catalog/components/config-kinds.js';
 import { imageName, imageTag, invocationOf, settingsOf } from './command-line.js';
 import { collectConfigFile, collectConfigMap } from './config-files.js';

@@ -1,5 +1,5 @@
 import { parseAllDocuments } from 'yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { describeObject } from '../../api/report.js';
 import { splitApiVersion } from '../../catalog/api-id.js';
 import { COMPONENT_CONFIG_MAPS, CONFIG_KINDS } from '../../catalog/components/config-kinds.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { reducer, type Reducer } from './reducer.js';
 import { arrayOf, conditions, flag, optional, text, texts } from './schema.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { FIELD_OF_PROVISIONER } from '../../catalog/fields.js';
 import { deprecatedSourcesOf } from './pod-spec.js';
 import { reducer, type Reducer } from './reducer.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { poolOf, providerOf } from '../../catalog/components/providers.js';
 import { reducer, type Reducer } from './reducer.js';
 import { conditions, optional, text } from './schema.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseJson } from '../../text/json.js';
 import { reducer, type Reducer } from './reducer.js';
 import { conditions, optional, text } from './schema.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { reducer, type Intake, type Reducer } from './reducer.js';
 import { conditions, optional } from './schema.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ADD_ONS } from '../../catalog/add-ons/support-table.js';
 import { DEPRECATED_FIELDS } from '../../catalog/fields.js';
 import { itemsOf, textOf, valueAt } from '../../catalog/validation/field-pattern.js';

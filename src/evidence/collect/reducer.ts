@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { describeObject } from '../../api/report.js';
 import { validate } from '../../errors.js';
 import type { Facts } from '../evidence.js';

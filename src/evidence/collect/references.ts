@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Controller } from '../objects.js';
 import { reducer, type Intake, type Reducer } from './reducer.js';
 import { optional, text, type Metadata } from './schema.js';

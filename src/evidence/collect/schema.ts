@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { textOf } from '../../catalog/validation/field-pattern.js';
 import { isObject } from '../../text/json.js';
 

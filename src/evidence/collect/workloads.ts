@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Labels, PodGroup } from '../objects.js';
 import { deprecatedFieldsOf, imagesOf, nodeTermsOf, podSpecSchema, workaroundsOf } from './pod-spec.js';
 import { reducer, type Intake, type Reducer } from './reducer.js';

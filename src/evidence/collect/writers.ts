@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { parseJson } from '../../text/json.js';
 import type { FieldEntry } from '../objects.js';
 import type { Intake } from './reducer.js';

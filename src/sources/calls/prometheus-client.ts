@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError } from '../../errors.js';
 import { readText, send } from '../../kube/http.js';
 import { MINUTE, SECOND } from '../../text/duration.js';

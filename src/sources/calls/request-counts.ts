@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { apiName, listPathOf, type ApiId } from '../../catalog/api-id.js';
 import { parseRelease } from '../../catalog/release.js';
 import { InputError, messageOf, validate } from '../../errors.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { COMPONENT_CONFIG_MAPS } from '../../catalog/components/config-kinds.js';
 import { messageOf } from '../../errors.js';
 import { collectConfigMap } from '../../evidence/collect/config-files.js';

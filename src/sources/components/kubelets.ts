@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
-import { z } from 'zod';
+import * as z from 'zod';
 import { NODE_REQUIREMENTS } from '../../catalog/components/nodes.js';
 import type { Release } from '../../catalog/release.js';
 import { groupBy } from '../../collections/group-by.js';

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
-import { z } from 'zod';
+import * as z from 'zod';
 import { splitApiVersion } from '../../catalog/api-id.js';
 import { InputError, validate } from '../../errors.js';
 import { mayBeRefused, refusedFieldsOf } from '../../evidence/collect/refusals.js';

@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import { z } from 'zod';
+import * as z from 'zod';
 import { InputError, messageOf, validate } from '../../errors.js';
 import { metadataSchema } from '../../evidence/collect/schema.js';
 import { subjectOf } from '../../evidence/collect/subject-of.js';
