@@ -4,7 +4,7 @@ import { toolPath } from '../test/support/binaries.js';
 import { CLI } from '../test/support/cli.js';
 import { ControlPlane } from '../test/support/control-plane.js';
 import { BigCluster, type Size } from './big-cluster.js';
-import { measure, ratio, type Measured } from './measure.js';
+import { measureInTurns, ratio, type Command, type Measured } from './measure.js';
 
 // The server is busy for a while after so many writes, and longer still with its OpenAPI document after new CRDs.
 const SETTLING_TIME = 20_000;
@@ -26,10 +26,12 @@ export async function benchScan(): Promise<void> {
       console.error(`Growing the cluster: ${stage}`);
       await cluster.growTo(size);
       await sleep(size.crds > 0 ? 5 * SETTLING_TIME : SETTLING_TIME);
-      const ours = await scan(plane, cluster);
-      smallest ??= ours;
       // kubent reads no pods, so the last stage would tell nothing new about it.
-      const theirs = size.pods > 0 ? undefined : await kubent(plane, cluster);
+      const commands = [scanCommand(plane), ...(size.pods > 0 ? [] : [kubentCommand(plane)])];
+      const [ours, theirs] = await measureInTurns(5, commands);
+      expectPlanted('apiaudit', foundByScan(ours), cluster);
+      if (theirs) expectPlanted('kubent', foundByKubent(theirs), cluster);
+      smallest ??= ours;
       rows[stage] = {
         seconds: ours.seconds,
         MB: ours.peakMegabytes,
@@ -50,27 +52,26 @@ export async function benchScan(): Promise<void> {
   }
 }
 
-async function scan(plane: ControlPlane, cluster: BigCluster): Promise<Measured> {
-  const measured = await measure(3, process.execPath, [CLI, 'scan', `--kubeconfig=${plane.kubeconfig}`, '-o', 'json']);
-  const { findings, sources }: Report = JSON.parse(measured.stdout);
-  const failed = sources.find(({ state }) => state === 'Failed');
-  if (failed) throw new Error(`${failed.name} failed: ${failed.message}`);
-  const found = findings.flatMap(({ severity, object }) =>
-    severity === 'Blocker' && object ? `${object.namespace}/${object.name}` : [],
-  );
-  expectPlanted('apiaudit', found, cluster);
-  return measured;
+function scanCommand({ kubeconfig }: ControlPlane): Command {
+  return [process.execPath, CLI, 'scan', `--kubeconfig=${kubeconfig}`, '-o', 'json'];
 }
 
-async function kubent(plane: ControlPlane, cluster: BigCluster): Promise<Measured> {
-  const measured = await measure(3, toolPath('kubent'), ['-k', plane.kubeconfig, '-t', '1.25', '-o', 'json']);
-  const found: { Namespace: string; Name: string }[] = JSON.parse(measured.stdout);
-  expectPlanted(
-    'kubent',
-    found.map(({ Namespace, Name }) => `${Namespace}/${Name}`),
-    cluster,
+function kubentCommand({ kubeconfig }: ControlPlane): Command {
+  return [toolPath('kubent'), '-k', kubeconfig, '-t', '1.25', '-o', 'json'];
+}
+
+function foundByScan({ stdout }: Measured): string[] {
+  const { findings, sources }: Report = JSON.parse(stdout);
+  const failed = sources.find(({ state }) => state === 'Failed');
+  if (failed) throw new Error(`${failed.name} failed: ${failed.message}`);
+  return findings.flatMap(({ severity, object }) =>
+    severity === 'Blocker' && object ? `${object.namespace}/${object.name}` : [],
   );
-  return measured;
+}
+
+function foundByKubent({ stdout }: Measured): string[] {
+  const found: { Namespace: string; Name: string }[] = JSON.parse(stdout);
+  return found.map(({ Namespace, Name }) => `${Namespace}/${Name}`);
 }
 
 function expectPlanted(tool: string, found: string[], { stale }: BigCluster): void {
