@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { hasStatus } from './api-error.js';
 import { parseAnswer, type ApiRequest, type KubeClient } from './client.js';
 import { TooLargeError } from './http.js';
-import { PROTOBUF } from './protobuf/envelope.js';
+import { PROTOBUF, PROTOBUF_OR_JSON } from './protobuf/envelope.js';
 import { PROTOBUF_KINDS } from './protobuf/kinds.js';
 
 const AS_METADATA = 'as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
@@ -14,7 +14,7 @@ export const METADATA_FOR_RULES = `${PROTOBUF};${AS_METADATA},${METADATA_ONLY}`;
 
 /** What to accept when listing whole objects for rules. */
 export function objectsForRules(apiVersion: string, kind: string): string {
-  return PROTOBUF_KINDS.has(`${apiVersion} ${kind}`) ? `${PROTOBUF},application/json` : 'application/json';
+  return PROTOBUF_KINDS.has(`${apiVersion} ${kind}`) ? PROTOBUF_OR_JSON : 'application/json';
 }
 
 // A parsed page this small is dropped before V8 moves it to the old heap, which makes collecting it cheap.

@@ -347,6 +347,21 @@ describe('the operator under faults', () => {
     await plane.json('DELETE', `${POLICIES}/reborn`);
   });
 
+  it('reads objects and Helm releases from a server that answers in JSON alone', async () => {
+    const manifest = 'apiVersion: extensions/v1beta1\nkind: Ingress\nmetadata: {name: shop}';
+    const release = gzipSync(JSON.stringify({ name: 'shop', manifest })).toString('base64');
+    const metadata = { name: 'shop.v1', labels: { owner: 'helm', name: 'shop', status: 'deployed', version: '1' } };
+    await plane.json('POST', '/api/v1/namespaces/default/secrets', { body: { metadata, stringData: { release } } });
+    const requests = inject(
+      ({ url }) => url.pathname.endsWith(metadata.name) || url.searchParams.has('limit'),
+      (exchange) => exchange.pass({ headers: { accept: 'application/json' } }),
+    );
+    const { summary } = await auditNow(plane, 'main');
+    await plane.json('DELETE', `/api/v1/namespaces/default/secrets/${metadata.name}`);
+    expect(requests.count).to.be.above(1);
+    expect(summary).to.include({ blockers: 1, waived: STALE_ROLES + 1 });
+  });
+
   it('fits 20,000 findings into the status, counts them all, and leaves the whole list to scan', async function () {
     this.timeout(300_000);
     const manifest = Array.from(

@@ -6,12 +6,19 @@ import { pipeline } from 'node:stream';
 import type { ControlPlane } from './control-plane.js';
 import { loopbackCertificate } from './webhook.js';
 
+interface PassOptions {
+  /** The connection drops after so many bytes. */
+  readonly cutAfter?: number;
+  /** They replace the client's own. */
+  readonly headers?: Record<string, string>;
+}
+
 export interface Exchange {
   readonly method: string;
   readonly url: URL;
   readonly response: ServerResponse;
-  /** Lets the request through to the real server. With `cutAfter`, the connection drops after so many bytes. */
-  pass(options?: { cutAfter?: number }): void;
+  /** Lets the request through to the real server. */
+  pass(options?: PassOptions): void;
   refuse(code: number, status?: object, headers?: Record<string, string>): void;
 }
 
@@ -20,10 +27,10 @@ export async function startFaultProxy(plane: ControlPlane) {
   const tls = loopbackCertificate(plane);
   const agent = new Agent({ keepAlive: true, ca: tls.cert });
 
-  function pass(request: IncomingMessage, response: ServerResponse, cutAfter?: number): void {
+  function pass(request: IncomingMessage, response: ServerResponse, { cutAfter, headers }: PassOptions = {}): void {
     const upstream = forward(
       plane.url + request.url,
-      { method: request.method, headers: request.headers, agent },
+      { method: request.method, headers: { ...request.headers, ...headers }, agent },
       (answer) => {
         response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
         if (cutAfter === undefined) pipeline(answer, response, () => undefined);
@@ -42,7 +49,7 @@ export async function startFaultProxy(plane: ControlPlane) {
       method: request.method ?? 'GET',
       url: new URL(request.url ?? '', proxy.url),
       response,
-      pass: (options) => pass(request, response, options?.cutAfter),
+      pass: (options) => pass(request, response, options),
       refuse: (code, status, headers) =>
         response.writeHead(code, headers).end(JSON.stringify({ kind: 'Status', code, ...status })),
     };

@@ -1,10 +1,11 @@
-import { PROTOBUF_KINDS } from './kinds.js';
+import { PROTOBUF_KINDS, SECRET } from './kinds.js';
 import { decoderOf, type Message } from './message.js';
 import { LIST_META, STATUS } from './meta.js';
 
 // Kubernetes sends four magic bytes, and then a `runtime.Unknown` that names the kind of the message in it.
 
 export const PROTOBUF = 'application/vnd.kubernetes.protobuf';
+export const PROTOBUF_OR_JSON = `${PROTOBUF},application/json`;
 
 const MAGIC = Buffer.from('k8s\0');
 const decodeEnvelope = decoderOf({
@@ -15,6 +16,7 @@ const decodeEnvelope = decoderOf({
 const listOf = (item: Message): Message => ({ metadata: [1, LIST_META], items: [2, item, 'repeated'] });
 const DECODERS = new Map([
   ['v1 Status', decoderOf(STATUS)],
+  ['v1 Secret', decoderOf(SECRET)],
   ...[...PROTOBUF_KINDS].map(([kind, item]) => [`${kind}List`, decoderOf(listOf(item))] as const),
 ]);
 

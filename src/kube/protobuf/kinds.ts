@@ -2,7 +2,7 @@ import type { Message } from './message.js';
 import { OBJECT_META } from './meta.js';
 import { POD, POD_TEMPLATE } from './pod.js';
 
-// What rules read of each workload. The numbers are those of `generated.proto` in `core/v1`, `apps/v1` and `batch/v1`
+// What rules read of each kind. The numbers are those of `generated.proto` in `core/v1`, `apps/v1` and `batch/v1`
 // of k8s.io/api.
 
 const objectWith = (spec: Message): Message => ({ metadata: [1, OBJECT_META], spec: [2, spec] });
@@ -27,6 +27,9 @@ const CRON_JOB = objectWith({
   schedule: [1, 'string'],
   jobTemplate: [5, { spec: [2, { template: [6, POD_TEMPLATE] }] }],
 });
+
+/** Only those that hold Helm releases are read, one at a time. */
+export const SECRET: Message = { data: [2, 'bytes', 'map'] };
 
 /** The kinds that are listed as protobuf, by `apiVersion kind`. They are those that a cluster has many of. */
 export const PROTOBUF_KINDS: ReadonlyMap<string, Message> = new Map([

@@ -9,6 +9,7 @@ import type { Subject } from '../../evidence/subject.js';
 import type { IsOutdated } from '../../evidence/outdated-versions.js';
 import { hasStatus } from '../../kube/api-error.js';
 import { listPages, METADATA_FOR_RULES } from '../../kube/list.js';
+import { PROTOBUF_OR_JSON } from '../../kube/protobuf/envelope.js';
 import { textAt } from '../../manifests/fields.js';
 import { count, listOf } from '../../text/prose.js';
 import type { SourceContext } from '../context.js';
@@ -19,7 +20,9 @@ const DRIVERS = ['secrets', 'configmaps'] as const;
 const CONCURRENT_DOWNLOADS = 8;
 
 const listedSchema = z.object({ metadata: metadataSchema });
-const storedSchema = z.object({ data: z.object({ release: z.string().optional() }).optional() });
+const storedSchema = z.object({
+  data: z.object({ release: z.union([z.instanceof(Buffer), z.string()]).optional() }).optional(),
+});
 
 export interface HelmOptions {
   /** Empty means all. */
@@ -113,12 +116,14 @@ async function download(
   const { driver, namespace, objectName, subject, revision } = stored;
   const { data } = await client.json(storedSchema, {
     path: `/api/v1/namespaces/${namespace}/${driver}/${objectName}`,
+    accept: driver === 'secrets' ? PROTOBUF_OR_JSON : undefined,
     signal,
   });
   if (data?.release === undefined) throw new InputError('it has no data.release');
-  // A Secret adds a layer of base64 to Helm's own.
-  const encoded = driver === 'secrets' ? Buffer.from(data.release, 'base64').toString('latin1') : data.release;
-  return { revision, ...(await decodeRelease(encoded, subject, isOutdated)) };
+  const { release } = data;
+  // In JSON, a Secret adds a layer of base64 to Helm's own.
+  const encoded = driver === 'secrets' && typeof release === 'string' ? Buffer.from(release, 'base64') : release;
+  return { revision, ...(await decodeRelease(encoded.toString(), subject, isOutdated)) };
 }
 
 const PERMISSION_FIX =
