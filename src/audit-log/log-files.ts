@@ -2,7 +2,6 @@ import { open, readdir, stat, type FileHandle } from 'node:fs/promises';
 import { dirname, join, parse, resolve } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { glob, isDynamicPattern } from 'tinyglobby';
 import { regexLiteral } from '../text/escape.js';
 import { groupBy } from '../collections/group-by.js';
 
@@ -23,6 +22,8 @@ export async function findLogFiles(pattern: string): Promise<LogFile[]> {
     return describeFiles(names.map((name) => join(pattern, name)));
   }
   if (found) return describeFiles([pattern]);
+  // Most runs name a file, and start sooner without it.
+  const { glob, isDynamicPattern } = await import('tinyglobby');
   return isDynamicPattern(pattern) ? describeFiles(await glob(pattern, { absolute: true })) : [];
 }
 
