@@ -25,7 +25,9 @@ export async function measure(runs: number, program: string, args: string[]): Pr
 }
 
 async function measureOnce(command: Command): Promise<Measured> {
-  const result = await run('time', ['--format=\n%e %M', ...command]);
+  // Where this is set, Node parses those certificates before it runs any program.
+  const env = { NODE_EXTRA_CA_CERTS: undefined };
+  const result = await run('time', ['--format=\n%e %M', ...command], { env });
   const [seconds, kibibytes] = result.stderr.trim().split('\n').at(-1)!.split(' ').map(Number);
   return { ...result, seconds, peakMegabytes: Math.round((kibibytes * 1024) / 1e6) };
 }
