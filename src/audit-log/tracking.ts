@@ -21,7 +21,7 @@ export class Tracking {
     this.#mention = new RegExp(`${pathPattern(apis)}|k8s\\.io/deprecated`);
   }
 
-  /** Quicker than taking the path apart, and never false of a call to a tracked API. */
+  /** Quicker than `targetOfPath`, and true of every path in which that finds a tracked API. */
   mayBeApi(path: string): boolean {
     return this.#pathOfApi.test(path);
   }

@@ -116,8 +116,10 @@ export function parseAnswer<Schema extends z.ZodType>(
   { path }: ApiRequest,
 ): z.output<Schema> {
   const value = parseBody(body);
-  if (value === undefined)
-    throw new InputError(`the answer to ${path} is not ${isProtobuf(body) ? 'valid protobuf' : 'JSON'}`);
+  if (value === undefined) {
+    const fault = isProtobuf(body) ? 'is damaged, or of a kind that was not asked for' : 'is not JSON';
+    throw new InputError(`the answer to ${path} ${fault}`);
+  }
   return validate(schema, value, `the answer to ${path}`);
 }
 

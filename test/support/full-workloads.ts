@@ -102,6 +102,14 @@ export const FULL_WORKLOADS = [
   object('batch/v1', 'CronJob', { schedule: '0 3 * * *', jobTemplate: { spec: job } }),
 ];
 
+/** The server takes nearly anything in this one's templates until 1.34. Releases differ on an alias's empty address. */
+export const UNCHECKED_STATEFUL_SET = object('apps/v1', 'StatefulSet', {
+  selector,
+  serviceName: 'full',
+  template: template({ ...spec, hostAliases: undefined }),
+  volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }],
+});
+
 const waiting = (name: string, reason: string) => [
   { name, image: name, imageID: '', ready: false, restartCount: 0, state: { waiting: { reason } } },
 ];

@@ -8,7 +8,7 @@ import { isProtobuf, parseProtobuf, PROTOBUF } from '../../src/kube/protobuf/env
 import { PROTOBUF_KINDS } from '../../src/kube/protobuf/kinds.js';
 import type { Field, Message } from '../../src/kube/protobuf/message.js';
 import type { ControlPlane } from './control-plane.js';
-import { FULL_POD_STATUS, FULL_WORKLOADS } from './full-workloads.js';
+import { FULL_POD_STATUS, FULL_WORKLOADS, UNCHECKED_STATEFUL_SET } from './full-workloads.js';
 import { collectionOf } from './tightenings.js';
 
 type Values = Record<string, unknown>;
@@ -42,7 +42,7 @@ function expectAlike(message: Message, decoded: Values, json: Values, path: stri
     const [, type, label] = field;
     const [ours, theirs, at] = [decoded[name], json[name] ?? undefined, `${path}.${name}`];
     if (theirs === undefined) {
-      expect(ours, at).to.be.oneOf([undefined, false]);
+      expect(ours, at).to.equal(undefined);
       continue;
     }
     seen.add(field);
@@ -54,6 +54,18 @@ function expectAlike(message: Message, decoded: Values, json: Values, path: stri
     expect(left?.filter(Boolean), at).to.have.length(right.length);
     right.forEach((item, index) => expectAlike(type, left[index], item, at, seen));
   }
+}
+
+/** The same object, with every string that is read of it made empty. */
+function blanked(object: Values, message: Message): Values {
+  const copy = { ...object };
+  for (const [name, [, type, label]] of fieldsOf(message)) {
+    if (copy[name] === undefined || label === 'map') continue;
+    const blank = (value: unknown) =>
+      typeof type === 'object' ? blanked(value as Values, type) : type === 'string' ? '' : value;
+    copy[name] = label === 'repeated' ? (copy[name] as unknown[]).map(blank) : blank(copy[name]);
+  }
+  return copy;
 }
 
 /** The tests of reading protobuf from one release's server. An older one drops the fields that it does not know. */
@@ -85,6 +97,19 @@ export function itReadsProtobufAsJson(planeOf: () => ControlPlane, { hasEveryFie
     const workloads = [...PROTOBUF_KINDS].filter(([kind]) => !kind.startsWith('meta.')).map(([, message]) => message);
     const untried = workloads.flatMap(allFieldsOf).filter(([, field]) => !seen.has(field));
     if (hasEveryField) expect(untried.map(([name]) => name)).to.deep.equal([]);
+  });
+
+  it('keeps the empty strings that JSON keeps', async () => {
+    const full = UNCHECKED_STATEFUL_SET;
+    const message = PROTOBUF_KINDS.get('apps/v1 StatefulSet')!;
+    const body = { ...blanked(full, message), metadata: { name: 'blank' } };
+    const path = collectionOf(full);
+    if (hasEveryField) return void expect((await planeOf().request('POST', path, { body })).code).to.equal(422);
+    await planeOf().json('POST', path, { body });
+    const [decoded, json] = [await list(path, PROTOBUF), await list(path)];
+    expectAlike(message, decoded[0], json[0], 'blank', new Set());
+    expect(json[0]).to.have.nested.property('spec.template.spec.containers[0].volumeMounts[0].name', '');
+    expect(factsOf(decoded, full)).to.deep.equal(factsOf(json, full));
   });
 
   it('gives the metadata that JSON gives, page by page', async () => {

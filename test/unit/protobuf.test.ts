@@ -62,7 +62,7 @@ describe('malformed protobuf', () => {
 
   it('gives an error that names the request, and quotes nothing', () => {
     expect(() => parseAnswer(z.unknown(), Buffer.from('k8s\0hunter2'), { path: '/api/v1/pods' })).to.throw(
-      /^the answer to \/api\/v1\/pods is not valid protobuf$/,
+      /^the answer to \/api\/v1\/pods is damaged, or of a kind that was not asked for$/,
     );
   });
 });

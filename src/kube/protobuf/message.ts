@@ -5,8 +5,13 @@ export interface Message {
   readonly [name: string]: Field;
 }
 
-/** The fields of an `inline` message belong to its parent in JSON. */
-export type Field = readonly [number: number, type: Scalar | Message, label?: 'repeated' | 'map' | 'inline'];
+export type Field = readonly [number: number, type: Scalar | Message, label?: Label];
+
+/**
+ * The last two are as in Go's JSON tags. The fields of an `inline` message belong to its parent. An `omitempty` field
+ * that is no pointer is sent even when unset, as "" or false, where JSON leaves it out.
+ */
+type Label = 'repeated' | 'map' | 'inline' | 'omitempty';
 
 /** The last three are messages on the wire. A `FieldsV1` is JSON, which is left as bytes. */
 export type Scalar = 'string' | 'bytes' | 'bool' | 'int32' | 'int64' | 'Time' | 'Quantity' | 'FieldsV1';
@@ -17,7 +22,7 @@ type ReadInto = (reader: Reader, values: Values) => void;
 
 const [VARINT, LENGTH_DELIMITED] = [0, 2];
 
-/** Gives a function that decodes such a message into what its JSON would parse to. It throws on a malformed one. */
+/** Gives a function that decodes a message into the shape of its JSON, bytes apart. It throws on a malformed one. */
 export function decoderOf(message: Message): (bytes: Uint8Array) => Values {
   const readFields = fieldsReaderOf(message);
   return (bytes) => readFields(protobuf.Reader.create(bytes), {}, bytes.length);
@@ -51,7 +56,7 @@ function fieldReaderOf(name: string, [, type, label]: Field): ReadInto {
   if (label === 'map') {
     const readEntry = messageReaderOf({ key: [1, 'string'], value: [2, type] });
     return (reader, values) => {
-      const { key, value = '' } = readEntry(reader);
+      const { key = '', value = '' } = readEntry(reader);
       ((values[name] ??= {}) as Values)[String(key)] = value;
     };
   }
@@ -59,8 +64,7 @@ function fieldReaderOf(name: string, [, type, label]: Field): ReadInto {
   if (label === 'repeated') return (reader, values) => void ((values[name] ??= []) as unknown[]).push(read(reader));
   return (reader, values) => {
     const value = read(reader);
-    // Kubernetes sends an unset string as an empty one, where JSON leaves it out.
-    if (value !== '') values[name] = value;
+    if (value || label !== 'omitempty') values[name] = value;
   };
 }
 
@@ -85,7 +89,8 @@ function scalarReaderOf(type: Scalar): ReadValue {
       const read = messageReaderOf({ seconds: [1, 'int64'] });
       return (reader) => {
         const { seconds } = read(reader);
-        return seconds === undefined ? '' : new Date(Number(seconds) * 1000).toISOString().replace('.000', '');
+        if (seconds === undefined) return undefined;
+        return new Date(Number(seconds) * 1000).toISOString().replace('.000', '');
       };
     }
     case 'Quantity': {

@@ -10,18 +10,18 @@ const OWNER_REFERENCE: Message = {
 };
 
 const MANAGED_FIELDS_ENTRY: Message = {
-  manager: [1, 'string'],
-  operation: [2, 'string'],
-  apiVersion: [3, 'string'],
+  manager: [1, 'string', 'omitempty'],
+  operation: [2, 'string', 'omitempty'],
+  apiVersion: [3, 'string', 'omitempty'],
   time: [4, 'Time'],
   fieldsV1: [7, 'FieldsV1'],
-  subresource: [8, 'string'],
+  subresource: [8, 'string', 'omitempty'],
 };
 
 export const OBJECT_META = {
-  name: [1, 'string'],
-  generateName: [2, 'string'],
-  namespace: [3, 'string'],
+  name: [1, 'string', 'omitempty'],
+  generateName: [2, 'string', 'omitempty'],
+  namespace: [3, 'string', 'omitempty'],
   creationTimestamp: [8, 'Time'],
   labels: [11, 'string', 'map'],
   annotations: [12, 'string', 'map'],
@@ -31,6 +31,6 @@ export const OBJECT_META = {
 
 export const LABEL_SELECTOR: Message = { matchLabels: [1, 'string', 'map'] };
 
-export const LIST_META: Message = { resourceVersion: [2, 'string'], continue: [3, 'string'] };
+export const LIST_META: Message = { resourceVersion: [2, 'string', 'omitempty'], continue: [3, 'string', 'omitempty'] };
 
-export const STATUS: Message = { metadata: [1, LIST_META], message: [3, 'string'] };
+export const STATUS: Message = { metadata: [1, LIST_META], message: [3, 'string', 'omitempty'] };

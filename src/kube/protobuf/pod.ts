@@ -8,16 +8,19 @@ const PRESENT: Message = {};
 const NAMED: Message = { name: [1, 'string'] };
 const APP_ARMOR_PROFILE: Message = { type: [1, 'string'] };
 
-const HANDLER: Message = { httpGet: [2, { host: [3, 'string'] }], tcpSocket: [3, { host: [2, 'string'] }] };
+const HANDLER: Message = {
+  httpGet: [2, { host: [3, 'string', 'omitempty'] }],
+  tcpSocket: [3, { host: [2, 'string', 'omitempty'] }],
+};
 const PROBE: Message = { handler: [1, HANDLER, 'inline'] };
 
 const CONTAINER: Message = {
   name: [1, 'string'],
-  image: [2, 'string'],
+  image: [2, 'string', 'omitempty'],
   command: [3, 'string', 'repeated'],
   args: [4, 'string', 'repeated'],
   env: [7, NAMED, 'repeated'],
-  volumeMounts: [9, { ...NAMED, readOnly: [2, 'bool'], recursiveReadOnly: [7, 'string'] }, 'repeated'],
+  volumeMounts: [9, { ...NAMED, readOnly: [2, 'bool', 'omitempty'], recursiveReadOnly: [7, 'string'] }, 'repeated'],
   livenessProbe: [10, PROBE],
   readinessProbe: [11, PROBE],
   lifecycle: [12, { postStart: [1, HANDLER], preStop: [2, HANDLER] }],
@@ -49,7 +52,7 @@ const VOLUME_SOURCE: Message = {
   portworxVolume: [24, PRESENT],
   scaleIO: [25, PRESENT],
   storageos: [27, PRESENT],
-  image: [30, { reference: [1, 'string'] }],
+  image: [30, { reference: [1, 'string', 'omitempty'] }],
 };
 
 const NODE_TERM: Message = {
@@ -73,10 +76,10 @@ const POD_SPEC: Message = {
   volumes: [1, { ...NAMED, volumeSource: [2, VOLUME_SOURCE, 'inline'] }, 'repeated'],
   containers: [2, CONTAINER, 'repeated'],
   nodeSelector: [7, 'string', 'map'],
-  serviceAccountName: [8, 'string'],
-  hostNetwork: [11, 'bool'],
-  hostPID: [12, 'bool'],
-  hostIPC: [13, 'bool'],
+  serviceAccountName: [8, 'string', 'omitempty'],
+  hostNetwork: [11, 'bool', 'omitempty'],
+  hostPID: [12, 'bool', 'omitempty'],
+  hostIPC: [13, 'bool', 'omitempty'],
   securityContext: [
     14,
     { sysctls: [7, NAMED, 'repeated'], seccompProfile: [10, PRESENT], appArmorProfile: [11, APP_ARMOR_PROFILE] },
@@ -98,9 +101,9 @@ const POD_SPEC: Message = {
   resources: [40, PRESENT],
 };
 
-const CONTAINER_STATUS: Message = { state: [2, { waiting: [1, { reason: [1, 'string'] }] }] };
+const CONTAINER_STATUS: Message = { state: [2, { waiting: [1, { reason: [1, 'string', 'omitempty'] }] }] };
 const POD_STATUS: Message = {
-  phase: [1, 'string'],
+  phase: [1, 'string', 'omitempty'],
   startTime: [7, 'Time'],
   containerStatuses: [8, CONTAINER_STATUS, 'repeated'],
   initContainerStatuses: [10, CONTAINER_STATUS, 'repeated'],
