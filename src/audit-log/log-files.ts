@@ -4,6 +4,7 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { regexLiteral } from '../text/escape.js';
 import { groupBy } from '../collections/group-by.js';
+import { compareText } from '../text/compare.js';
 
 const CHUNK_SIZE = 1024 * 1024;
 
@@ -45,7 +46,7 @@ function rotatedNamePattern(path: string): string {
 
 export function oldestFirst(files: readonly LogFile[]): LogFile[] {
   const distinct = new Map(files.map((file) => [resolve(file.path), file]));
-  return [...distinct.values()].sort((a, b) => a.modifiedAt - b.modifiedAt || a.path.localeCompare(b.path));
+  return [...distinct.values()].sort((a, b) => a.modifiedAt - b.modifiedAt || compareText(a.path, b.path));
 }
 
 async function describeFiles(paths: readonly string[]): Promise<LogFile[]> {

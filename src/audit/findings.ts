@@ -8,6 +8,7 @@ import type { Subject } from '../evidence/subject.js';
 import { byRelease } from '../rules/deadline.js';
 import type { Draft, Rule, RuleInput } from '../rules/rule.js';
 import { matchesWildcard } from '../text/wildcard.js';
+import { compareText } from '../text/compare.js';
 
 /** Runs every rule, and keeps each problem once. */
 export function findAll(rules: readonly Rule[], input: RuleInput): Finding[] {
@@ -52,7 +53,7 @@ export function inReportOrder(findings: readonly Finding[], rules: readonly Rule
     ].join('\0');
   return findings
     .map((finding) => ({ finding, key: keyOf(finding) }))
-    .sort((left, right) => (left.key < right.key ? -1 : 1))
+    .sort((left, right) => compareText(left.key, right.key))
     .map(({ finding }) => finding);
 }
 

@@ -2,6 +2,7 @@ import type { RetiredApi } from '../api/policy.js';
 import { SOURCE_NAMES, type SourceName } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import type { Target } from '../catalog/release.js';
+import { compareText } from '../text/compare.js';
 
 /** What one round of reading must cover for a set of policies. Two are compared as JSON, so the lists are sorted. */
 export interface Needs {
@@ -27,5 +28,5 @@ export function needsOf(policies: readonly Settings[]): Needs {
 
 function distinct<Item>(items: readonly Item[]): Item[] {
   const byJson = new Map(items.map((item) => [JSON.stringify(item), item]));
-  return [...byJson].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, item]) => item);
+  return [...byJson].sort(([left], [right]) => compareText(left, right)).map(([, item]) => item);
 }

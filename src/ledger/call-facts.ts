@@ -8,6 +8,7 @@ import { MAX_SILENCE } from './log-progress.js';
 import type { Insight } from '../audit-log/formats/eks-insight.js';
 import { MAX_TIME_WITHOUT_READS } from '../audit-log/write-runs.js';
 import type { Tracking } from '../audit-log/tracking.js';
+import { compareText } from '../text/compare.js';
 
 export type LogFacts = Pick<CallFacts, 'calls' | 'announcements' | 'coverage' | 'webhookFailures'>;
 
@@ -24,10 +25,10 @@ export function factsOfUsages(
     if (!stored) continue;
     const { removedIn = '', announced, ...api } = stored;
     if (announced && callers.length > 0) facts.announcements.push({ source, api, removed: parseRelease(removedIn) });
-    const sorted = callers.toSorted((left, right) => callerKey(left).localeCompare(callerKey(right)));
+    const sorted = callers.toSorted((left, right) => compareText(callerKey(left), callerKey(right)));
     facts.calls.push(...sorted.map((caller) => recordOf(api, caller, log?.until ?? 0)));
   }
-  facts.calls.sort((left, right) => apiName(left.api).localeCompare(apiName(right.api)));
+  facts.calls.sort((left, right) => compareText(apiName(left.api), apiName(right.api)));
   if (log) {
     const { since, until, seesReads, previousUntil = since, lastRead = until } = log;
     const holes = since - previousUntil > MAX_SILENCE ? [{ since: previousUntil, until: since }] : [];
@@ -68,7 +69,7 @@ function recordOf(api: ApiId, caller: StoredCaller, logUntil: number): CallRecor
     onlyDenied: caller.onlyDenied,
     scopes: (caller.scopes ?? [])
       .map((scope) => withProofOfMigration(scope, isWatching))
-      .sort((left, right) => left.namespace.localeCompare(right.namespace) || left.access.localeCompare(right.access)),
+      .sort((left, right) => compareText(left.namespace, right.namespace) || compareText(left.access, right.access)),
   };
 }
 

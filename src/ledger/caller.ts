@@ -1,6 +1,7 @@
 import type { ReplacementCall, StoredCaller } from '../api/usage.js';
 import { accessOf, type CallerName, type CallScope } from '../evidence/calls.js';
 import { DAY, HOUR } from '../text/duration.js';
+import { compareText } from '../text/compare.js';
 
 export const OTHER = 'other';
 
@@ -42,7 +43,7 @@ export function addRequests(caller: StoredCaller, usedVerb: string, time: number
 export function notePod(caller: StoredCaller, name: string, time: number): void {
   const lastCall = Math.max(time, caller.pods.find((pod) => pod.name === name)?.lastCall ?? 0);
   caller.pods = [...caller.pods.filter((pod) => pod.name !== name), { name, lastCall }]
-    .sort((left, right) => right.lastCall - left.lastCall || left.name.localeCompare(right.name))
+    .sort((left, right) => right.lastCall - left.lastCall || compareText(left.name, right.name))
     .slice(0, MAX_PODS);
 }
 

@@ -4,6 +4,7 @@ import { getSystemErrorMap } from 'node:util';
 import picomatch from 'picomatch';
 import { InputError, messageOf } from '../errors.js';
 import { MAX_FILE_MIB } from './limits.js';
+import { compareText } from '../text/compare.js';
 
 export const STDIN_NAME = '<stdin>';
 export const MANIFEST_FILE = /\.(ya?ml|json)$/i;
@@ -92,7 +93,7 @@ export class InputFiles {
 
   async *#visitFolder(folder: string): AsyncGenerator<InputFile> {
     const entries = readdirSync(folder, { withFileTypes: true });
-    for (const entry of entries.sort((left, right) => (left.name < right.name ? -1 : 1))) {
+    for (const entry of entries.sort((left, right) => compareText(left.name, right.name))) {
       const path = join(folder, entry.name);
       if (SKIPPED_FOLDERS.has(entry.name) || this.#isExcluded(path.replace(/^(\.\.\/)+/, ''))) continue;
       if (!this.#isSkipped(path)) yield* this.#visit(path, entry);

@@ -2,6 +2,7 @@ import type { OldTooling, SourceUse } from '../../evidence/files.js';
 import { occurrenceKeys } from './occurrences.js';
 import type { Draft, Rule } from '../rule.js';
 import { describeReplacement, describeApi, type ApiStatus } from './api-status.js';
+import { compareText } from '../../text/compare.js';
 
 const WORDING: Record<SourceUse['via'], string> = {
   import: 'Imports the package of',
@@ -56,7 +57,7 @@ function statusesOf({ groupLabel, version, names, via }: SourceUse, apiStatuses:
   const namesAnotherKind = via !== 'import' && names.some((name) => name !== '*' && name !== 'restclient');
   if (named.size > 0 || namesAnotherKind) return [...named];
   const removal = ({ finding }: ApiStatus): string => finding.removedIn ?? '2';
-  return candidates.sort((left, right) => removal(left).localeCompare(removal(right))).slice(0, 1);
+  return candidates.sort((left, right) => compareText(removal(left), removal(right))).slice(0, 1);
 }
 
 function describeTooling(tooling: OldTooling): Pick<Draft, 'message' | 'fix'> {
