@@ -71,7 +71,7 @@ export class Prefilter {
   skipRecord(text: string): boolean {
     this.#isExport = !text.startsWith('{"kind"');
     const record = this.#recordScanner.scan(text);
-    if (!record || this.#tracking.mayBeApi(record.path) || this.#mayShowMigration(record)) return false;
+    if (!record || this.#isOldApi(record) || this.#mayShowMigration(record)) return false;
     this.#sampledLines.offerRecord(record.time, text);
     this.skipped++;
     return true;
@@ -90,6 +90,11 @@ export class Prefilter {
     const shape = scanner.shapeOfCall();
     if (shape !== UNCLEAR) this.#sampledLines.offer(shape, scanner.timeOfCall(), start);
     return shape !== UNCLEAR;
+  }
+
+  #isOldApi(record: ScannedRecord): boolean {
+    const target = this.#tracking.mayBeApi(record.path) ? record.target() : undefined;
+    return target !== undefined && this.#tracking.apis.has(apiName(target));
   }
 
   #mayShowMigration(record: ScannedRecord): boolean {

@@ -26,7 +26,7 @@ class Key extends Word {
 }
 
 // In these, `\1` stands for the backslash that the key's quote had, if any.
-const PLAIN_PATH = String.raw`(/?(?:[^"?%\\/]+/)*[^"?%\\/]+)(?:\?|\1")`;
+const PLAIN_PATH = String.raw`(/?[^"?%\\/]+(?:/[^"?%\\/]+)*)(?:\?|\1")`;
 const UTC_TIME = String.raw`(2\d{3}-\d\d-\d\dT[\d:.]{8,18})Z`;
 const PLAIN_NAME = String.raw`([\w:.@/-]{1,256})\1"`;
 
@@ -98,7 +98,7 @@ function scanAs(
   };
 }
 
-/** `k8s.io/deprecated` or `failed-open.….webhook.…`, each searched for from its rarest character. */
+/** `failed-open.….webhook.…` is found most quickly by its rarest letter. */
 function hasAnnotationOfInterest(text: string): boolean {
-  return text.includes('8s.io/deprecated') || (text.includes('webhook.') && text.includes('failed-open.'));
+  return text.includes('k8s.io/deprecated') || (text.includes('webhook.') && text.includes('failed-open.'));
 }

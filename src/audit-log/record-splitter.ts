@@ -15,6 +15,8 @@ export interface RecordSink {
 
 // Small enough for V8 to allocate cheaply.
 const SLICE = 96 * 1024;
+/** Few events are longer. */
+const USUAL_RECORD = 4096;
 
 // NUL is what truncating a file under its writer leaves, and the three high bytes are a byte-order mark.
 const FILLER = /[\s\0,:\xef\xbb\xbf]*/y;
@@ -66,9 +68,20 @@ export class RecordSplitter {
 
   /** Hands over every whole record, and keeps a half-written one for later. */
   flush(): void {
+    this.#cutUpTo(this.#text.length);
+  }
+
+  end(): void {
+    this.flush();
+    if (this.#open > 0) this.#sink.loss('it ends in the middle of an array');
+    if (this.#text !== '') this.#emit(this.#text, 0, this.#text.length);
+  }
+
+  /** Hands over the whole records that start before a limit. */
+  #cutUpTo(limit: number): void {
     const text = this.#text;
     let at = this.#discardingLine ? this.#discardLine(text) : 0;
-    while (at < text.length) {
+    while (at < limit) {
       const next = this.#step(text, at);
       if (next === INCOMPLETE) break;
       at = next;
@@ -82,12 +95,6 @@ export class RecordSplitter {
     this.#text = text.slice(at);
     // Waiting for twice as much keeps the work on a long record linear.
     this.#retryAtLength = Math.min(2 * this.#text.length, MAX_RECORD_BYTES);
-  }
-
-  end(): void {
-    this.flush();
-    if (this.#open > 0) this.#sink.loss('it ends in the middle of an array');
-    if (this.#text !== '') this.#emit(this.#text, 0, this.#text.length);
   }
 
   /** Puts together a line that two chunks share, so that it can be skipped like any other. Returns where it ends. */
@@ -122,7 +129,9 @@ export class RecordSplitter {
     this.#decodedSinceSkip = Math.min(this.#decodedSinceSkip + end - start, 8 * SLICE);
     // Latin-1 keeps offsets in bytes and costs only a copy. Records are decoded properly once cut out.
     this.#text += chunk.toString('latin1', start, end);
-    if (this.#text.length >= this.#retryAtLength) this.flush();
+    // In an indented array the last record is nearly always cut, and finding that out takes the slowest way.
+    const forNextSlice = this.#open > 0 && end < chunk.length ? USUAL_RECORD : 0;
+    if (this.#text.length >= this.#retryAtLength) this.#cutUpTo(this.#text.length - forNextSlice);
     return end;
   }
 

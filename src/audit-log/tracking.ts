@@ -1,4 +1,5 @@
 import { apiName, apiVersionOf, type ApiId } from '../catalog/api-id.js';
+import { groupBy } from '../collections/group-by.js';
 import type { TrackedApi } from '../evidence/calls.js';
 import { regexLiteral } from '../text/escape.js';
 
@@ -17,8 +18,9 @@ export class Tracking {
     this.apis = new Map(apis.map((api) => [apiName(api), api]));
     this.successors = new Map(apis.flatMap((api) => api.successors).map((api) => [apiName(api), api]));
     this.#pathOfApi = new RegExp(PATH_START + pathPattern(apis));
-    this.#pathOfSuccessor = new RegExp(PATH_START + pathPattern(this.successors.values()));
-    this.#mention = new RegExp(`${pathPattern(apis)}|k8s\\.io/deprecated`);
+    this.#pathOfSuccessor = new RegExp(PATH_START + pathPattern([...this.successors.values()]));
+    const exactPaths = [...groupBy(apis, apiVersionOf).values()].map(pathPattern);
+    this.#mention = new RegExp([...exactPaths, String.raw`k8s\.io/deprecated`].join('|'));
   }
 
   /** Quicker than `targetOfPath`, and true of every path in which that finds a tracked API. */
@@ -36,14 +38,15 @@ export class Tracking {
   }
 }
 
-/** A regular expression source for the paths of these APIs, from the group on. */
-function pathPattern(apis: Iterable<ApiId>): string {
-  const resources = new Map<string, string[]>();
-  for (const api of apis) {
-    resources.set(apiVersionOf(api), [...(resources.get(apiVersionOf(api)) ?? []), regexLiteral(api.resource)]);
-  }
-  const paths = [...resources].map(
-    ([apiVersion, names]) => `${regexLiteral(apiVersion)}/(?:watch/)?(?:namespaces/[^/"]+/)?(?:${names.join('|')})`,
-  );
-  return paths.length === 0 ? '(?!)' : `(?:${paths.join('|')})(?![a-z])`;
+/**
+ * A regular expression source for a path, from the group on, with any of these versions and any of these resources.
+ * One that paired them would take longer to compile than it saves.
+ */
+function pathPattern(apis: readonly ApiId[]): string {
+  const [versions, resources] = [anyOf(apis.map(apiVersionOf)), anyOf(apis.map(({ resource }) => resource))];
+  return `${versions}/(?:watch/)?(?:namespaces/[^/"]+/)?${resources}(?![a-z])`;
+}
+
+function anyOf(words: readonly string[]): string {
+  return words.length === 0 ? '(?!)' : `(?:${[...new Set(words)].map(regexLiteral).join('|')})`;
 }
