@@ -1,3 +1,4 @@
+import { groupBy } from '../../collections/group-by.js';
 import type { Release } from '../release.js';
 
 /**
@@ -64,11 +65,14 @@ export function recogniserOf(
   // Mirrors that allow no nested paths turn `cilium/cilium` into `mirrored-cilium-cilium`.
   const flatten = (path: string): string => `-${path.replaceAll('/', '-')}`;
   const endings = addOns.flatMap((addOn) => addOn.images.map((image) => ({ addOn, ending: flatten(image) })));
+  // A cluster has thousands of images, so each is compared only with the endings that share its last word.
+  const lastWordOf = (name: string): string => name.slice(name.lastIndexOf('-'));
+  const byLastWord = groupBy(endings, ({ ending }) => lastWordOf(ending));
   return (image) => {
     const [reference = ''] = image.split('@');
     const colon = reference.indexOf(':', reference.lastIndexOf('/'));
     const name = flatten(colon < 0 ? reference : reference.slice(0, colon));
-    const addOn = endings.find(({ ending }) => name.endsWith(ending))?.addOn;
+    const addOn = byLastWord.get(lastWordOf(name))?.find(({ ending }) => name.endsWith(ending))?.addOn;
     if (!addOn) return undefined;
     const tagged = colon < 0 ? undefined : parseVersion(reference.slice(colon + 1));
     if (!tagged || !addOn.majorOfTag) return { addOn, version: tagged };
