@@ -47,7 +47,8 @@ function expectAlike(message: Message, decoded: Values, json: Values, path: stri
     }
     seen.add(field);
     if (typeof type !== 'object') {
-      expect(type === 'FieldsV1' ? JSON.parse(String(ours)) : ours, at).to.deep.equal(theirs);
+      const expected = type === 'Time' ? new Date(String(theirs)) : theirs;
+      expect(type === 'FieldsV1' ? JSON.parse(String(ours)) : ours, at).to.deep.equal(expected);
       continue;
     }
     const [left, right] = (label === 'repeated' ? [ours, theirs] : [[ours], [theirs]]) as Values[][];

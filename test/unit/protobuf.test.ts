@@ -1,6 +1,8 @@
 import { expect } from 'chai';
 import { z } from 'zod';
 import { DEPRECATED_FIELDS } from '../../src/catalog/fields.js';
+import { metadataSchema } from '../../src/evidence/collect/schema.js';
+import { specChangedAt } from '../../src/evidence/collect/writers.js';
 import { parseAnswer } from '../../src/kube/client.js';
 import { PROTOBUF_KINDS } from '../../src/kube/protobuf/kinds.js';
 import { decoderOf, type Message } from '../../src/kube/protobuf/message.js';
@@ -27,7 +29,7 @@ function watched(object: object, message: Message, path: string, report: (path: 
 
 describe('the fields that are read from protobuf', () => {
   it('include all that rules ask for', () => {
-    const managedFields = [{ manager: 'kubectl', time: '2026-01-01T00:00:00Z', fieldsV1: { 'f:spec': {} } }];
+    const managedFields = [{ manager: 'kubectl', time: '2026-01-01T00:00:00Z', fieldsV1: { 'f:spec': { 'f:a': {} } } }];
     const full = FULL_WORKLOADS.map((object) => ({
       ...object,
       metadata: { ...object.metadata, managedFields },
@@ -51,6 +53,24 @@ describe('the fields that are read from protobuf', () => {
     const deprecated = [...DEPRECATED_FIELDS.keys()].filter((field) => field.startsWith('volume:'));
     expect(fieldsOf(volume).map(([name]) => `volume:${name}`)).to.include.members(deprecated);
   });
+});
+
+describe('the time at which a spec last changed', () => {
+  const time = '2026-01-01T00:00:00Z';
+  for (const [owner, fields, expected] of [
+    ['a field of the spec', { 'f:spec': { 'f:replicas': {} } }, Date.parse(time)],
+    ['an empty spec', { 'f:spec': {} }, undefined],
+    ['a label called spec', { 'f:metadata': { 'f:labels': { 'f:spec': {} } } }, undefined],
+  ] as const) {
+    it(`is the same from JSON and protobuf for the manager of ${owner}`, () => {
+      const entries = [
+        { time, fieldsV1: fields },
+        { time: new Date(time), fieldsV1: Buffer.from(JSON.stringify(fields)) },
+      ];
+      const times = entries.map((entry) => specChangedAt(metadataSchema.parse({ managedFields: [entry] })));
+      expect(times).to.deep.equal([expected, expected]);
+    });
+  }
 });
 
 describe('malformed protobuf', () => {

@@ -18,6 +18,13 @@ export function arrayOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<
 export const text = optional(z.string());
 /** Text that YAML may have read as a number. Every object has several, and `z.coerce` does not compile. */
 export const scalarText = z.unknown().optional().transform(textOf);
+/** In epoch milliseconds. JSON has it as text, and protobuf as a Date. */
+export const timestamp = z
+  .unknown()
+  .optional()
+  .transform((time) =>
+    time instanceof Date ? time.getTime() : typeof time === 'string' ? Date.parse(time) : undefined,
+  );
 export const texts = arrayOf(z.string());
 export const flag = optional(z.boolean());
 /** Labels and annotations. Every object has them, so they are checked in place rather than copied. */
@@ -40,7 +47,7 @@ export const metadataSchema = z.object({
   name: scalarText,
   generateName: text,
   namespace: scalarText,
-  creationTimestamp: scalarText,
+  creationTimestamp: timestamp,
   labels: textMap,
   annotations: textMap,
   ownerReferences: arrayOf(z.object({ apiVersion: z.string(), kind: z.string(), name: z.string(), controller: flag })),
@@ -50,7 +57,7 @@ export const metadataSchema = z.object({
       operation: text,
       apiVersion: text,
       subresource: text,
-      time: scalarText,
+      time: timestamp,
       fieldsV1: optional(opaque),
     }),
   ),

@@ -4,7 +4,7 @@ import { deprecatedFieldsOf, imagesOf, nodeTermsOf, podSpecSchema, workaroundsOf
 import { reducer, type Intake, type Reducer } from './reducer.js';
 import { controllerOf } from './references.js';
 import { refusedFieldsOf } from './refusals.js';
-import { arrayOf, optional, scalarText, text, textMap } from './schema.js';
+import { arrayOf, optional, scalarText, text, textMap, timestamp } from './schema.js';
 import { specChangedAt } from './writers.js';
 
 const VERSION_LABEL = 'app.kubernetes.io/version';
@@ -74,7 +74,7 @@ const containerStatuses = arrayOf(
 const podSchema = z.object({
   spec: optional(podSpecSchema),
   status: optional(
-    z.object({ phase: text, startTime: text, containerStatuses, initContainerStatuses: containerStatuses }),
+    z.object({ phase: text, startTime: timestamp, containerStatuses, initContainerStatuses: containerStatuses }),
   ),
 });
 
@@ -100,5 +100,5 @@ export const reducePod: Reducer = reducer(podSchema, ({ spec, status }, intake, 
     podGroups.set(key, group);
     facts.podGroups.push(group);
   }
-  group.pods.set(subject.name, Date.parse(status?.startTime ?? metadata.creationTimestamp ?? ''));
+  group.pods.set(subject.name, status?.startTime ?? metadata.creationTimestamp ?? NaN);
 });

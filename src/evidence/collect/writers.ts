@@ -1,10 +1,13 @@
 import * as z from 'zod';
+import { valueAt } from '../../catalog/validation/field-pattern.js';
 import { parseJson } from '../../text/json.js';
 import type { FieldEntry } from '../objects.js';
 import type { Intake } from './reducer.js';
 import type { Metadata } from './schema.js';
 
 const lastAppliedSchema = z.object({ apiVersion: z.string() });
+// A label or annotation may be called `spec` too, but has no fields under it.
+const SPEC_WITH_FIELDS = Buffer.from('"f:spec":{"');
 
 /** Keeps the record of who wrote an object, if any of them used an outdated version. */
 export function collectWriters({ subject, metadata, facts, isOutdated }: Intake): void {
@@ -23,15 +26,16 @@ export function collectWriters({ subject, metadata, facts, isOutdated }: Intake)
 export function specChangedAt({ managedFields }: Metadata): number | undefined {
   let latest: number | undefined;
   for (const { time, fieldsV1 } of managedFields) {
-    if (time && fieldsV1 && ownsSpec(fieldsV1)) latest = Math.max(latest ?? -Infinity, Date.parse(time));
+    if (time && fieldsV1 && ownsSpec(fieldsV1)) latest = Math.max(latest ?? -Infinity, time);
   }
   return latest;
 }
 
 /** From protobuf, the fields come as unparsed JSON. They are a third of an object, and rarely worth parsing. */
 function ownsSpec(fields: object): boolean {
-  // A label or annotation may be called `spec` too, but has no fields under it.
-  return Buffer.isBuffer(fields) ? fields.includes('"f:spec":{"') : 'f:spec' in fields;
+  return Buffer.isBuffer(fields)
+    ? fields.includes(SPEC_WITH_FIELDS)
+    : Object.keys(valueAt(fields, 'f:spec') ?? {}).length > 0;
 }
 
 function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
@@ -40,7 +44,7 @@ function fieldEntries({ managedFields }: Metadata): FieldEntry[] {
     operation: entry.operation ?? 'Update',
     apiVersion: entry.apiVersion ?? '',
     subresource: entry.subresource ?? '',
-    time: entry.time === undefined ? undefined : Date.parse(entry.time),
+    time: entry.time,
     specFields: specFieldsOf(entry.fieldsV1),
   }));
 }

@@ -13,7 +13,7 @@ export type Field = readonly [number: number, type: Scalar | Message, label?: La
  */
 type Label = 'repeated' | 'map' | 'inline' | 'omitempty';
 
-/** The last three are messages on the wire. A `FieldsV1` is JSON, which is left as bytes. */
+/** The last three are messages on the wire. A `Time` becomes a Date, and a `FieldsV1`, which is JSON, stays bytes. */
 export type Scalar = 'string' | 'bytes' | 'bool' | 'int32' | 'int64' | 'Time' | 'Quantity' | 'FieldsV1';
 
 type Values = Record<string, unknown>;
@@ -22,7 +22,7 @@ type ReadInto = (reader: Reader, values: Values) => void;
 
 const [VARINT, LENGTH_DELIMITED] = [0, 2];
 
-/** Gives a function that decodes a message into the shape of its JSON, bytes apart. It throws on a malformed one. */
+/** Gives a function that decodes a message into the shape of its JSON. It throws on a malformed one. */
 export function decoderOf(message: Message): (bytes: Uint8Array) => Values {
   const readFields = fieldsReaderOf(message);
   return (bytes) => readFields(protobuf.Reader.create(bytes), {}, bytes.length);
@@ -89,8 +89,7 @@ function scalarReaderOf(type: Scalar): ReadValue {
       const read = messageReaderOf({ seconds: [1, 'int64'] });
       return (reader) => {
         const { seconds } = read(reader);
-        if (seconds === undefined) return undefined;
-        return new Date(Number(seconds) * 1000).toISOString().replace('.000', '');
+        return seconds === undefined ? undefined : new Date(Number(seconds) * 1000);
       };
     }
     case 'Quantity': {
