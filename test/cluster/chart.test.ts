@@ -3,6 +3,7 @@ import { cpSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { Agent } from 'node:https';
 import { join } from 'node:path';
 import { send } from '../../src/kube/http.js';
+import { DAY } from '../../src/text/duration.js';
 import { auditEvent } from '../support/audit-events.js';
 import { CHART, chartObject, IMAGE, renderChart } from '../support/chart.js';
 import { CLI, NO_CLUSTER, ROOT } from '../support/cli.js';
@@ -18,10 +19,13 @@ import { beforeOrSkip, withControlPlane } from '../support/suite.js';
 
 const DEPLOYMENT = '/apis/apps/v1/namespaces/apiaudit/deployments/apiaudit';
 const RELEASED_CHART = `${ROOT}test/fixtures/chart-0.1.tar.gz`;
+// The operator deletes an ApiUsage that holds no calls, or only very old ones.
+const YESTERDAY = new Date(Date.now() - DAY).toISOString().slice(0, 10);
 const STORED_USAGE = JSON.parse(
   fixture('stored/0.1.jsonl')
+    .replaceAll(/\d{4}-\d\d-\d\d/g, YESTERDAY)
     .split('\n')
-    .find((line) => line.includes('"ApiUsage"')) ?? '',
+    .find((line) => line.includes('"ApiUsage"') && line.includes('"callers":[{')) ?? '',
 );
 const WAIVERS = [{ rule: 'drain-blocked', reason: 'Known' }];
 const THIRD_PARTY = crd('example.com', 'Widget', [{ name: 'v1' }, { name: 'v1beta1', deprecated: true }]);
@@ -172,7 +176,10 @@ function arrivesOtherWays(current: () => Release, major: Release['major']): void
     await current().deploy({ policy: { spec: { lookback: '3d' } } });
     await current().startPod();
     await eventually(async () => expect((await policy()).spec).to.deep.include({ lookback: '3d', waivers: WAIVERS }));
+    await auditNow(current().plane, 'default');
     expect(await stored()).to.equal(before);
+    const { callers } = await current().plane.json('GET', '/apis/apiaudit.dev/v1/apiusages/kept');
+    expect(callers).to.deep.equal(STORED_USAGE.callers);
   });
 
   it('upgrades from release 0.1 once that holds the policy, and rolls back to it', async () => {
