@@ -149,9 +149,10 @@ describe('apiaudit scan', () => {
       expect(stdout + stderr).to.not.contain(SECRET);
     });
 
-    it('downloads no other revision', async () => {
-      const downloads = readFileSync(plane.auditLog, 'utf8').match(/failed-fix\.v\d+(?=","verb":"get")/g);
-      expect([...new Set(downloads)]).to.deep.equal(['failed-fix.v10']);
+    it('downloads no other revision, and takes no copy that is older than the one listed', async () => {
+      const downloads = readFileSync(plane.auditLog, 'utf8').match(/failed-fix\.v\d+[^"]*(?=","verb":"get")/g);
+      const { metadata } = await plane.json('GET', '/api/v1/namespaces/lab/secrets/sh.helm.release.v1.failed-fix.v10');
+      expect([...new Set(downloads)]).to.deep.equal([`failed-fix.v10?resourceVersion=${metadata.resourceVersion}`]);
     });
 
     it("falls back on Helm's managedFields entry where the release is not read", async () => {

@@ -22,6 +22,7 @@ export const OBJECT_META = {
   name: [1, 'string', 'omitempty'],
   generateName: [2, 'string', 'omitempty'],
   namespace: [3, 'string', 'omitempty'],
+  resourceVersion: [6, 'string', 'omitempty'],
   creationTimestamp: [8, 'Time'],
   labels: [11, 'string', 'map'],
   annotations: [12, 'string', 'map'],

@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import * as z from 'zod';
 import { InputError, messageOf, validate } from '../../errors.js';
-import { metadataSchema } from '../../evidence/collect/schema.js';
+import { metadataSchema, text } from '../../evidence/collect/schema.js';
 import { subjectOf } from '../../evidence/collect/subject-of.js';
 import type { Gap, Reading } from '../../evidence/evidence.js';
 import type { HelmRelease } from '../../evidence/objects.js';
@@ -19,7 +19,7 @@ import { revisionsToUpgradeFrom, type StoredRevision } from './revisions.js';
 const DRIVERS = ['secrets', 'configmaps'] as const;
 const CONCURRENT_DOWNLOADS = 8;
 
-const listedSchema = z.object({ metadata: metadataSchema });
+const listedSchema = z.compile(z.object({ metadata: metadataSchema.extend({ resourceVersion: text }) }));
 const storedSchema = z.object({
   data: z.object({ release: z.union([z.instanceof(Buffer), z.string()]).optional() }).optional(),
 });
@@ -36,6 +36,7 @@ export interface HelmOptions {
 interface Revision extends StoredRevision {
   readonly driver: (typeof DRIVERS)[number];
   readonly subject: Subject;
+  readonly resourceVersion?: string;
 }
 
 /** Lists every revision's labels, then downloads the one revision of each release that matters. */
@@ -101,8 +102,9 @@ async function listRevisions(
       // Other things carry owner=helm too.
       if (release === undefined || !/^\d+$/.test(version ?? '')) continue;
       const subject = subjectOf({ ...metadata, name: release }, { kind: 'HelmRelease' }, teamLabels);
+      const { resourceVersion } = metadata;
       const place = { driver, namespace: metadata.namespace ?? '', objectName: metadata.name ?? '' };
-      revisions.push({ ...place, release, revision: Number(version), status, subject });
+      revisions.push({ ...place, release, revision: Number(version), status, subject, resourceVersion });
     }
   }
   return revisions;
@@ -113,9 +115,11 @@ async function download(
   stored: Revision,
   isOutdated: IsOutdated,
 ): Promise<HelmRelease> {
-  const { driver, namespace, objectName, subject, revision } = stored;
+  const { driver, namespace, objectName, subject, revision, resourceVersion } = stored;
   const { data } = await client.json(storedSchema, {
     path: `/api/v1/namespaces/${namespace}/${driver}/${objectName}`,
+    // This asks for a copy no older than the one listed, which the server can take from its cache and not from etcd.
+    query: { resourceVersion },
     accept: driver === 'secrets' ? PROTOBUF_OR_JSON : undefined,
     signal,
   });
