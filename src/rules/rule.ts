@@ -4,6 +4,7 @@ import type { Catalog } from '../catalog/catalog.js';
 import type { Release } from '../catalog/release.js';
 import type { Evidence, Gap } from '../evidence/evidence.js';
 import type { Subject } from '../evidence/subject.js';
+import type { Installation } from './add-ons/installations.js';
 import type { ApiStatuses } from './apis/api-status.js';
 import type { WorkloadIndex } from './workload-index.js';
 
@@ -15,6 +16,8 @@ export interface RuleInput {
   readonly now: number;
   readonly apiStatuses: ApiStatuses;
   readonly workloads: WorkloadIndex;
+  /** The add-ons that the workloads run. */
+  readonly installations: readonly Installation[];
   /** Those of the evidence that could hide a Blocker under this policy. */
   readonly gaps: readonly Gap[];
 }

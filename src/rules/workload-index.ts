@@ -10,6 +10,7 @@ type CallerIdentity = Pick<CallRecord, 'username' | 'userAgent' | 'pods'>;
 
 /** Follows pods, service accounts and field managers to the workload that someone owns. */
 export class WorkloadIndex {
+  readonly #all: readonly Workload[];
   readonly #workloads: Map<string | undefined, Workload[]>;
   readonly #podGroups: Map<string | undefined, PodGroup[]>;
   readonly #named = new Map<string | undefined, Map<string, Workload>>();
@@ -17,6 +18,7 @@ export class WorkloadIndex {
   readonly #programs = new Map<string, Workload | undefined>();
 
   constructor(evidence: Evidence) {
+    this.#all = evidence.workloads;
     this.#workloads = groupBy(evidence.workloads, ({ subject }) => subject.namespace);
     this.#podGroups = groupBy(evidence.podGroups, ({ subject }) => subject.namespace);
   }
@@ -85,8 +87,7 @@ export class WorkloadIndex {
   /** The one workload that runs a program. A field manager is named after its program unless it chooses otherwise. */
   ofProgram(program: string): Workload | undefined {
     if (!this.#programs.has(program)) {
-      const all = [...this.#workloads.values()].flat();
-      const running = all.filter(
+      const running = this.#all.filter(
         (workload) => workload.controller?.kind !== 'CronJob' && runsProgram(workload, program),
       );
       this.#programs.set(program, only(running));

@@ -35,8 +35,11 @@ export class FieldSearch<Name> {
     const walk = ({ next }: Branch<Name>, value: unknown): void => {
       if (typeof value !== 'object' || value === null) return;
       for (const branch of next) {
-        if (branch.key !== '*') enter(branch, branch.key, (value as Record<string, unknown>)[branch.key]);
-        else for (const [index, item] of itemsOf(value).entries()) enter(branch, index, item);
+        if (branch.key !== '*') {
+          enter(branch, branch.key, (value as Record<string, unknown>)[branch.key]);
+        } else if (Array.isArray(value)) {
+          for (let index = 0; index < value.length; index++) enter(branch, index, value[index]);
+        }
       }
     };
     walk(this.#root, root);

@@ -2,12 +2,16 @@ import * as z from 'zod';
 import { ADD_ONS } from '../../catalog/add-ons/support-table.js';
 import { DEPRECATED_FIELDS } from '../../catalog/fields.js';
 import { itemsOf, textOf, valueAt } from '../../catalog/validation/field-pattern.js';
+import { isObject } from '../../text/json.js';
 import type { LabelRequirement, Labels } from '../objects.js';
 import { arrayOf, opaque, optional, scalarText, text } from './schema.js';
 
 const WORKAROUNDS = new Set<unknown>(
   ADD_ONS.flatMap(({ breaks = [] }) => breaks.flatMap(({ unlessEnv }) => unlessEnv ?? [])),
 );
+
+const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
+const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
 
 const securityContext = optional(z.object({ seccompProfile: optional(opaque), appArmorProfile: optional(opaque) }));
 const containers = arrayOf(z.object({ name: text, image: text, securityContext, env: z.unknown().optional() }));
@@ -17,13 +21,13 @@ const nodeTerm = z.object({
 const podTerm = z.object({ topologyKey: text });
 const podAffinity = optional(
   z.object({
-    requiredDuringSchedulingIgnoredDuringExecution: arrayOf(podTerm),
-    preferredDuringSchedulingIgnoredDuringExecution: arrayOf(z.object({ podAffinityTerm: optional(podTerm) })),
+    [REQUIRED]: arrayOf(podTerm),
+    [PREFERRED]: arrayOf(z.object({ podAffinityTerm: optional(podTerm) })),
   }),
 );
 const nodeAffinity = z.object({
-  requiredDuringSchedulingIgnoredDuringExecution: optional(z.object({ nodeSelectorTerms: arrayOf(nodeTerm) })),
-  preferredDuringSchedulingIgnoredDuringExecution: arrayOf(z.object({ preference: optional(nodeTerm) })),
+  [REQUIRED]: optional(z.object({ nodeSelectorTerms: arrayOf(nodeTerm) })),
+  [PREFERRED]: arrayOf(z.object({ preference: optional(nodeTerm) })),
 });
 
 export const podSpecSchema = z.object({
@@ -58,27 +62,20 @@ export function deprecatedSourcesOf(volume: object): string[] {
 }
 
 function nodeLabelsOf({ nodeSelector, affinity, topologySpreadConstraints }: PodSpec): (string | undefined)[] {
-  return [
-    ...Object.keys(nodeSelector ?? {}),
-    ...topologySpreadConstraints.map(({ topologyKey }) => topologyKey),
-    ...(affinity ? affinityLabelsOf(affinity) : []),
-  ];
-}
-
-function affinityLabelsOf(affinity: NonNullable<PodSpec['affinity']>): (string | undefined)[] {
-  const nodes = affinity.nodeAffinity;
-  const nodeTerms = [
-    ...(nodes?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? []),
-    ...(nodes?.preferredDuringSchedulingIgnoredDuringExecution.map(({ preference }) => preference) ?? []),
-  ];
-  const podTerms = [affinity.podAffinity, affinity.podAntiAffinity].flatMap((pods) => [
-    ...(pods?.requiredDuringSchedulingIgnoredDuringExecution ?? []),
-    ...(pods?.preferredDuringSchedulingIgnoredDuringExecution.map(({ podAffinityTerm }) => podAffinityTerm) ?? []),
-  ]);
-  return [
-    ...nodeTerms.flatMap((term) => term?.matchExpressions.map(({ key }) => key) ?? []),
-    ...podTerms.map((term) => term?.topologyKey),
-  ];
+  const labels: (string | undefined)[] = Object.keys(nodeSelector ?? {});
+  for (const { topologyKey } of topologySpreadConstraints) labels.push(topologyKey);
+  const nodes = affinity?.nodeAffinity;
+  for (const term of nodes?.[REQUIRED]?.nodeSelectorTerms ?? []) {
+    for (const { key } of term.matchExpressions) labels.push(key);
+  }
+  for (const { preference } of nodes?.[PREFERRED] ?? []) {
+    for (const { key } of preference?.matchExpressions ?? []) labels.push(key);
+  }
+  for (const pods of [affinity?.podAffinity, affinity?.podAntiAffinity]) {
+    for (const { topologyKey } of pods?.[REQUIRED] ?? []) labels.push(topologyKey);
+    for (const { podAffinityTerm } of pods?.[PREFERRED] ?? []) labels.push(podAffinityTerm?.topologyKey);
+  }
+  return labels;
 }
 
 /** An annotation beside its field does no harm: charts set both to support old clusters. */
@@ -105,7 +102,7 @@ export function imagesOf({ containers: all }: PodSpec, applicationNames: readonl
 
 /** The node labels that a pod cannot do without. Its nodeSelector holds beside each term of its affinity. */
 export function nodeTermsOf({ nodeSelector, affinity }: PodSpec): LabelRequirement[][] | undefined {
-  const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
+  const terms = affinity?.nodeAffinity?.[REQUIRED]?.nodeSelectorTerms;
   if (!nodeSelector && !terms) return undefined;
   const selected = Object.entries(nodeSelector ?? {}).map(([key, value]) => ({ key, values: [textOf(value) ?? ''] }));
   return (terms ?? [{ matchExpressions: [] }]).map(({ matchExpressions }) => [
@@ -120,7 +117,11 @@ export function nodeTermsOf({ nodeSelector, affinity }: PodSpec): LabelRequireme
 }
 
 export function workaroundsOf({ containers: all }: PodSpec): string[] | undefined {
-  const isWorkaround = (variable: unknown): boolean => WORKAROUNDS.has(valueAt(variable, 'name'));
-  const set = all.flatMap(({ env }) => itemsOf(env).filter(isWorkaround));
-  return set.length > 0 ? set.map((variable) => String(valueAt(variable, 'name'))) : undefined;
+  const set: string[] = [];
+  for (const { env } of all) {
+    for (const variable of itemsOf(env)) {
+      if (isObject(variable) && WORKAROUNDS.has(variable.name)) set.push(String(variable.name));
+    }
+  }
+  return set.length > 0 ? set : undefined;
 }

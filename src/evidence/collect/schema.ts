@@ -4,34 +4,36 @@ import { isObject } from '../../text/json.js';
 
 // The API server reads null as unset, and so do we: files are full of `labels:` with nothing under it.
 
+/** Converts a field that is there. `transform` would need no cast, but allocates for every field of every object. */
+function converted<Given, Value>(schema: z.ZodType<Given>, convert: (given: Given) => Value): z.ZodType<Value> {
+  return (schema as z.ZodType).overwrite((given) => convert(given as Given)) as z.ZodType<Value>;
+}
+
 export function optional<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item> | undefined> {
-  return item.nullish().transform((value) => value ?? undefined);
+  return converted(item.nullish(), (value) => value ?? undefined);
 }
 
 export function arrayOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
+  return converted(z.array(item).nullable(), (items) => items ?? []).default(() => []);
 }
 
 export const text = optional(z.string());
 /** Text that YAML may have read as a number. Every object has several, and `z.coerce` does not compile. */
-export const scalarText = z.unknown().optional().transform(textOf);
+export const scalarText = converted(z.unknown().optional(), textOf);
 /** In epoch milliseconds. JSON has it as text, and protobuf as a Date. */
-export const timestamp = z
-  .unknown()
-  .optional()
-  .transform((time) =>
-    time instanceof Date ? time.getTime() : typeof time === 'string' ? Date.parse(time) : undefined,
-  );
+export const timestamp = converted(z.unknown().optional(), (time) =>
+  time instanceof Date ? time.getTime() : typeof time === 'string' ? Date.parse(time) : undefined,
+);
 export const texts = arrayOf(z.string());
 export const flag = optional(z.boolean());
 /** Labels and annotations. Every object has them, so they are checked in place rather than copied. */
-export const textMap = z
-  .custom<Record<string, unknown>>((value) => typeof value === 'object' && !Array.isArray(value), 'expected a map')
-  .optional()
-  .transform((map) => withTextValues(map ?? {}));
+export const textMap = converted(
+  z.custom<Record<string, unknown> | null>(
+    (value) => typeof value === 'object' && !Array.isArray(value),
+    'expected a map',
+  ),
+  (map) => withTextValues(map ?? {}),
+).default(() => ({}));
 
 function withTextValues(map: Record<string, unknown>): Record<string, string> {
   if (Object.values(map).every((value) => typeof value === 'string')) return map as Record<string, string>;

@@ -8,7 +8,7 @@ import { occurrenceKeys } from '../apis/occurrences.js';
 import { fixFor } from '../fix-text.js';
 import type { Draft, Rule, RuleInput } from '../rule.js';
 import { ownerOf } from '../workload-index.js';
-import { installationsOf, type Installation } from './installations.js';
+import type { Installation } from './installations.js';
 import { adviseUpgrade } from './upgrade-path.js';
 
 type Problem = Pick<Draft, 'severity' | 'breaksIn' | 'message' | 'fix' | 'laterSteps'>;
@@ -25,7 +25,7 @@ export const addOnSupport: Rule = {
   fix: 'Each finding names the lowest version that supports both releases, or the steps. See docs/add-ons.md.',
 
   *check(input) {
-    for (const installation of installationsOf(input)) {
+    for (const installation of input.installations) {
       const { addOn, workload, image } = installation;
       const about = { subject: workload.subject, owner: { ...ownerOf(workload), image } };
       const problem = knownBreak(installation, input) ?? outOfRange(installation, input);
@@ -39,7 +39,7 @@ export const addOnSupport: Rule = {
   },
 
   *notChecked(input) {
-    const unjudged = installationsOf(input).flatMap((installation) => {
+    const unjudged = input.installations.flatMap((installation) => {
       const reason = knownBreak(installation, input) ? undefined : whyUnknown(installation, input.policy.target);
       return reason === undefined ? [] : { ...installation, reason };
     });

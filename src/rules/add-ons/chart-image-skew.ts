@@ -17,6 +17,8 @@ export const chartImageSkew: Rule = {
 
   *check({ evidence: { workloads } }) {
     for (const { subject, controller, images, versionLabel } of workloads) {
+      // Nearly always the tag is the label, and then neither needs parsing.
+      if (versionLabel === undefined || images[0]?.endsWith(`:${versionLabel}`)) continue;
       const labelled = parseVersion(versionLabel);
       if (!labelled || controller?.kind === 'CronJob' || subject.kind === 'Job') continue;
       const [main = '', ...sidecars] = images;
@@ -27,7 +29,7 @@ export const chartImageSkew: Rule = {
       yield {
         severity: 'Warning',
         subject,
-        message: `Is labelled as version ${versionLabel ?? ''}, but runs ${main}.`,
+        message: `Is labelled as version ${versionLabel}, but runs ${main}.`,
         fix: fixFor(subject, "Remove the image tag override, or set it to the chart's version."),
       };
     }

@@ -1,4 +1,5 @@
 import type { PolicyAddOn } from '../../api/policy.js';
+import type { Policy } from '../../api/settings.js';
 import {
   isAtLeast,
   parseVersion,
@@ -7,10 +8,10 @@ import {
   type SupportRow,
   type Version,
 } from '../../catalog/add-ons/add-on.js';
+import type { Catalog } from '../../catalog/catalog.js';
 import { parseRelease } from '../../catalog/release.js';
 import { groupBy } from '../../collections/group-by.js';
 import type { Workload } from '../../evidence/objects.js';
-import type { RuleInput } from '../rule.js';
 
 /** One version of one add-on in one namespace, however many workloads it has there. */
 export interface Installation {
@@ -20,21 +21,17 @@ export interface Installation {
   readonly workload: Workload;
 }
 
-export function installationsOf({ evidence, catalog, policy }: RuleInput): Installation[] {
+export function installationsOf(workloads: readonly Workload[], policy: Policy, catalog: Catalog): Installation[] {
   const recognise = recogniserOf([...policy.addOns.map(addOnOf), ...catalog.addOns]);
-  const running = evidence.workloads.filter(
-    ({ subject: { kind }, providerManaged }) => kind !== 'Job' && kind !== 'CronJob' && !providerManaged,
-  );
-  const uses = groupBy(
-    running.flatMap((workload) => workload.images.map((image) => ({ workload, image }))),
-    ({ image }) => image,
-  );
-  const found = [...uses]
-    .flatMap(([image, all]) => {
+  const found: Installation[] = [];
+  for (const workload of workloads) {
+    if (workload.subject.kind === 'Job' || workload.subject.kind === 'CronJob' || workload.providerManaged) continue;
+    for (const image of workload.images) {
       const recognised = recognise(image);
-      return recognised ? all.map((use) => ({ ...recognised, ...use })) : [];
-    })
-    .sort((left, right) => (left.workload.subject.name < right.workload.subject.name ? -1 : 1));
+      if (recognised) found.push({ ...recognised, workload, image });
+    }
+  }
+  found.sort((left, right) => (left.workload.subject.name < right.workload.subject.name ? -1 : 1));
 
   return [...groupBy(found, ({ addOn }) => addOn).values()].flatMap((all) => {
     // An operator runs its own image in the workloads that it creates, and those follow it.

@@ -11,6 +11,7 @@ import type { Subject } from '../../evidence/subject.js';
 import { nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
 import { textAt } from '../../manifests/fields.js';
 import { YamlStream } from '../../manifests/parse.js';
+import { quickParse } from '../../manifests/quick-parse.js';
 import { parseJson } from '../../text/json.js';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
@@ -130,6 +131,8 @@ function isWorthParsing({ yaml, part }: Source, isOutdated: IsOutdated): boolean
 }
 
 function parseYaml({ yaml, part }: Source): unknown[] {
+  const ordinary = quickParse(yaml);
+  if (ordinary) return ordinary.map(({ value }) => value);
   const stream = new YamlStream(part, yaml);
   const values = [...stream.documents()].map(({ value }) => value);
   if (stream.errors.length > 0) throw new InputError(`a document in its ${part} is not valid YAML`);
