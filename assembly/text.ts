@@ -51,7 +51,9 @@ export class Text {
   /** Where it first starts in a range, or else the end of the range. */
   findIn(start: usize, end: usize): usize {
     for (let at = start; at < end; at += 16) {
-      for (let places = placesOf(byteAt(this.start), at); places != 0; places &= places - 1) {
+      // A key starts with a quote, which alone rules out too little.
+      let places = placesOf(byteAt(this.start), at) & placesOf(byteAt(this.start + 1), at + 1);
+      for (; places != 0; places &= places - 1) {
         if (this.isAt(at + ctz(places))) return min(at + ctz(places), end);
       }
     }

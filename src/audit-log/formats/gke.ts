@@ -2,19 +2,21 @@ import * as z from 'zod';
 import type { AuditEvent } from '../audit-event.js';
 import { readNativeEvent } from './native.js';
 
-const entrySchema = z.object({
-  insertId: z.string().optional(),
-  timestamp: z.string(),
-  operation: z.object({ id: z.string(), first: z.boolean().optional(), last: z.boolean().optional() }).optional(),
-  labels: z.unknown().optional(),
-  protoPayload: z.object({
-    methodName: z.string(),
-    resourceName: z.string().default(''),
-    authenticationInfo: z.object({ principalEmail: z.string().optional() }).optional(),
-    requestMetadata: z.object({ callerSuppliedUserAgent: z.string().optional() }).optional(),
-    status: z.object({ code: z.number().optional() }).optional(),
+const entrySchema = z.compile(
+  z.object({
+    insertId: z.string().optional(),
+    timestamp: z.string(),
+    operation: z.object({ id: z.string(), first: z.boolean().optional(), last: z.boolean().optional() }).optional(),
+    labels: z.unknown().optional(),
+    protoPayload: z.object({
+      methodName: z.string(),
+      resourceName: z.string().default(''),
+      authenticationInfo: z.object({ principalEmail: z.string().optional() }).optional(),
+      requestMetadata: z.object({ callerSuppliedUserAgent: z.string().optional() }).optional(),
+      status: z.object({ code: z.number().optional() }).optional(),
+    }),
   }),
-});
+);
 
 /** HTTP statuses by gRPC code. */
 const STATUSES: Readonly<Record<number, number>> = { 0: 200, 3: 400, 5: 404, 6: 409, 7: 403, 8: 429, 10: 409, 16: 401 };
