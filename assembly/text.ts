@@ -48,10 +48,10 @@ export class Text {
     return true;
   }
 
-  /** Where it first starts in a range, or else the end of the range. */
+  /** Where it first starts in a range, or else the end of the range. It must have two bytes or more. */
   findIn(start: usize, end: usize): usize {
     for (let at = start; at < end; at += 16) {
-      // A key starts with a quote, which alone rules out too little.
+      // The first byte alone, often a quote, rules out too little.
       let places = placesOf(byteAt(this.start), at) & placesOf(byteAt(this.start + 1), at + 1);
       for (; places != 0; places &= places - 1) {
         if (this.isAt(at + ctz(places))) return min(at + ctz(places), end);

@@ -98,7 +98,7 @@ function scanAs(
   };
 }
 
-/** `failed-open.….webhook.…` is found most quickly by its rarest letter. */
+/** `failed-open.….webhook.…` is first looked for by `webhook.`, as a search stops at every `f` but few `w`. */
 function hasAnnotationOfInterest(text: string): boolean {
   return text.includes('k8s.io/deprecated') || (text.includes('webhook.') && text.includes('failed-open.'));
 }

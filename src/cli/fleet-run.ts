@@ -24,7 +24,7 @@ import { printable } from '../text/escape.js';
 import { matchesWildcard } from '../text/wildcard.js';
 import { addressOf, clusterAccessOf } from './cluster-options.js';
 import { namesFile } from './file-options.js';
-import { limitHeapGrowth } from './heap.js';
+import { tuneGarbageCollector } from './heap.js';
 import { progressOn } from './progress.js';
 import { EXIT_CODES, teamLabelOf } from './report-options.js';
 import { settingsFrom, settingsInFile } from './scan-input.js';
@@ -56,7 +56,7 @@ export async function runFleet(files: readonly string[], flags: FleetFlags): Pro
       reports.set(outcome.name, team === undefined ? outcome.report : forTeam(outcome.report, team));
     return digestOf(outcome.name, outcome.report);
   };
-  limitHeapGrowth(50);
+  tuneGarbageCollector(50);
   const digests = await (files.length > 0 ? readAll(files, flags, target, digest) : auditAll(flags, target, digest));
   const whole = fleetOf(digests, Date.now());
   const fleet = { ...whole, work: whole.work.filter((work) => team === undefined || belongsTo(team, work)) };

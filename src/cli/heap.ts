@@ -1,9 +1,8 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** Nearly all that we read is dropped at once, which V8 does not expect. */
-export function limitHeapGrowth(percent: number): void {
-  // It would let the heap grow by 300% between collections.
-  setFlagsFromString(`--heap-growing-percent=${percent}`);
-  // And if a collection came in the middle of a page, it would put all later pages where collecting is slowest.
+/** Tells V8 that nearly all that we read is dropped at once. Its own limit on growth between collections is 300%. */
+export function tuneGarbageCollector(heapGrowthPercent: number): void {
+  setFlagsFromString(`--heap-growing-percent=${heapGrowthPercent}`);
+  // Otherwise a collection in the middle of parsing a list can send all later objects straight to the old generation.
   setFlagsFromString('--no-allocation-site-pretenuring');
 }

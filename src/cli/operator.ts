@@ -5,7 +5,7 @@ import type { Address } from '../operator/endpoints.js';
 import type { ReceiverOptions } from '../ingest/receiver.js';
 import { parseJson } from '../text/json.js';
 import { callSourcesOf, clusterAccessOf, withSourceOptions, type SourceFlags } from './cluster-options.js';
-import { limitHeapGrowth } from './heap.js';
+import { tuneGarbageCollector } from './heap.js';
 
 interface OperatorFlags extends SourceFlags {
   readonly namespace?: string;
@@ -49,7 +49,7 @@ async function run(flags: OperatorFlags): Promise<void> {
   ]);
   const connection = await connect(flags, { unattended: true });
   const leaseNamespace = flags.leaderElection ? (flags.namespace ?? connection.namespace ?? 'default') : undefined;
-  limitHeapGrowth(20);
+  tuneGarbageCollector(20);
   await runOperator(
     { access: clusterAccessOf(flags, connection), callSources, listen: flags.listen, leaseNamespace, defaultPolicy },
     stop.signal,

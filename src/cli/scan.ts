@@ -14,7 +14,7 @@ import {
   withSourceOptions,
   type SourceFlags,
 } from './cluster-options.js';
-import { limitHeapGrowth } from './heap.js';
+import { tuneGarbageCollector } from './heap.js';
 import { progressOn, type Progress } from './progress.js';
 import { reportPrinter, targetOption, teamLabelOf, withReportOptions, type ReportFlags } from './report-options.js';
 
@@ -79,7 +79,7 @@ export async function prepareScan(flags: ScanFlags): Promise<PreparedScan> {
     teamLabel: teamLabelOf(flags, policy),
   };
 
-  limitHeapGrowth(100);
+  tuneGarbageCollector(100);
   const access: Omit<ClusterAccess, 'onProgress'> = {
     ...clusterAccessOf(flags, connection),
     readCalls: (context, disabled) => readCalls(context, callSources, disabled),

@@ -3,7 +3,7 @@ import { parseTarget, resolveTarget } from '../catalog/release.js';
 import type { Format } from '../output/render.js';
 import { terminalOf } from '../output/terminal.js';
 import { parseDuration } from '../text/duration.js';
-import { limitHeapGrowth } from './heap.js';
+import { tuneGarbageCollector } from './heap.js';
 import { EXIT_CODES, outputOption, printReport, targetOption } from './report-options.js';
 
 interface UsageOptions {
@@ -38,7 +38,7 @@ async function showUsage(logs: string[], { target, lookback, output }: UsageOpti
     target: parseTarget(target ?? 'next'),
     lookback: lookback === undefined ? Infinity : parseDuration(lookback),
   };
-  limitHeapGrowth(10);
+  tuneGarbageCollector(10);
   const reading = await readAuditFiles(logs, {
     tracked: trackedApis([], []),
     target: resolveTarget(settings.target, undefined),

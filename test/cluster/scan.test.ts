@@ -155,6 +155,13 @@ describe('apiaudit scan', () => {
       expect([...new Set(downloads)]).to.deep.equal([`failed-fix.v10?resourceVersion=${metadata.resourceVersion}`]);
     });
 
+    it("does not wait for the server's cache unless it has listed every namespace", async () => {
+      const logged = readFileSync(plane.auditLog, 'utf8').length;
+      await scan(plane, '--helm-namespace=lab');
+      const log = readFileSync(plane.auditLog, 'utf8').slice(logged);
+      expect([...new Set(log.match(/failed-fix\.v\d+[^"]*(?=","verb":"get")/g))]).to.deep.equal(['failed-fix.v10']);
+    });
+
     it("falls back on Helm's managedFields entry where the release is not read", async () => {
       expect(severities(await scan(plane), 'deprecated-api-object')).to.not.have.property('real');
       for (const flag of ['--disable-source=helm', '--helm-namespace=shop']) {

@@ -4,7 +4,10 @@ import { isObject } from '../../text/json.js';
 
 // The API server reads null as unset, and so do we: files are full of `labels:` with nothing under it.
 
-/** Converts a field that is there. `transform` would need no cast, but allocates for every field of every object. */
+/**
+ * Converts a field that is there. One that is absent stays so, unless it is given a default. `transform` would need no
+ * cast, but allocates for every field of every object.
+ */
 function converted<Given, Value>(schema: z.ZodType<Given>, convert: (given: Given) => Value): z.ZodType<Value> {
   return (schema as z.ZodType).overwrite((given) => convert(given as Given)) as z.ZodType<Value>;
 }

@@ -22,7 +22,7 @@ type ReadInto = (reader: Reader, values: Values) => void;
 
 const [VARINT, LENGTH_DELIMITED] = [0, 2];
 
-/** Gives a function that decodes a message into the shape of its JSON. It throws on a malformed one. */
+/** Gives a function that decodes a message into objects with the keys of its JSON. It throws on a malformed one. */
 export function decoderOf(message: Message): (bytes: Uint8Array) => Values {
   const readFields = fieldsReaderOf(message);
   return (bytes) => readFields(protobuf.Reader.create(bytes), {}, bytes.length);

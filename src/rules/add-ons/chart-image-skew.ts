@@ -17,8 +17,9 @@ export const chartImageSkew: Rule = {
 
   *check({ evidence: { workloads } }) {
     for (const { subject, controller, images, versionLabel } of workloads) {
+      if (versionLabel === undefined) continue;
       // Nearly always the tag is the label, and then neither needs parsing.
-      if (versionLabel === undefined || images[0]?.endsWith(`:${versionLabel}`)) continue;
+      if (images[0]?.endsWith(`:${versionLabel}`)) continue;
       const labelled = parseVersion(versionLabel);
       if (!labelled || controller?.kind === 'CronJob' || subject.kind === 'Job') continue;
       const [main = '', ...sidecars] = images;

@@ -23,15 +23,19 @@ export interface Installation {
 
 export function installationsOf(workloads: readonly Workload[], policy: Policy, catalog: Catalog): Installation[] {
   const recognise = recogniserOf([...policy.addOns.map(addOnOf), ...catalog.addOns]);
-  const found: Installation[] = [];
-  for (const workload of workloads) {
-    if (workload.subject.kind === 'Job' || workload.subject.kind === 'CronJob' || workload.providerManaged) continue;
-    for (const image of workload.images) {
+  const running = workloads.filter(
+    ({ subject: { kind }, providerManaged }) => kind !== 'Job' && kind !== 'CronJob' && !providerManaged,
+  );
+  const uses = groupBy(
+    running.flatMap((workload) => workload.images.map((image) => ({ workload, image }))),
+    ({ image }) => image,
+  );
+  const found = [...uses]
+    .flatMap(([image, all]) => {
       const recognised = recognise(image);
-      if (recognised) found.push({ ...recognised, workload, image });
-    }
-  }
-  found.sort((left, right) => (left.workload.subject.name < right.workload.subject.name ? -1 : 1));
+      return recognised ? all.map((use) => ({ ...recognised, ...use })) : [];
+    })
+    .sort((left, right) => (left.workload.subject.name < right.workload.subject.name ? -1 : 1));
 
   return [...groupBy(found, ({ addOn }) => addOn).values()].flatMap((all) => {
     // An operator runs its own image in the workloads that it creates, and those follow it.

@@ -131,8 +131,8 @@ function isWorthParsing({ yaml, part }: Source, isOutdated: IsOutdated): boolean
 }
 
 function parseYaml({ yaml, part }: Source): unknown[] {
-  const ordinary = quickParse(yaml);
-  if (ordinary) return ordinary.map(({ value }) => value);
+  const documents = quickParse(yaml);
+  if (documents) return documents.map(({ value }) => value);
   const stream = new YamlStream(part, yaml);
   const values = [...stream.documents()].map(({ value }) => value);
   if (stream.errors.length > 0) throw new InputError(`a document in its ${part} is not valid YAML`);

@@ -36,6 +36,7 @@ export interface HelmOptions {
 interface Revision extends StoredRevision {
   readonly driver: (typeof DRIVERS)[number];
   readonly subject: Subject;
+  /** Asks for a copy no older than the one listed, which the server can take from its cache and not from etcd. */
   readonly resourceVersion?: string;
 }
 
@@ -102,7 +103,8 @@ async function listRevisions(
       // Other things carry owner=helm too.
       if (release === undefined || !/^\d+$/.test(version ?? '')) continue;
       const subject = subjectOf({ ...metadata, name: release }, { kind: 'HelmRelease' }, teamLabels);
-      const { resourceVersion } = metadata;
+      // One object that cannot be decrypted stalls an old server's cache. Only a list of them all rules that out.
+      const resourceVersion = namespace === undefined ? metadata.resourceVersion : undefined;
       const place = { driver, namespace: metadata.namespace ?? '', objectName: metadata.name ?? '' };
       revisions.push({ ...place, release, revision: Number(version), status, subject, resourceVersion });
     }
@@ -118,7 +120,6 @@ async function download(
   const { driver, namespace, objectName, subject, revision, resourceVersion } = stored;
   const { data } = await client.json(storedSchema, {
     path: `/api/v1/namespaces/${namespace}/${driver}/${objectName}`,
-    // This asks for a copy no older than the one listed, which the server can take from its cache and not from etcd.
     query: { resourceVersion },
     accept: driver === 'secrets' ? PROTOBUF_OR_JSON : undefined,
     signal,
