@@ -1,5 +1,5 @@
 // The one pass over all of a line, which looks for everything at once.
-import { Byte, byteAt, placesOf, Text } from './text';
+import { Byte, byteAt, lanesOf, Text } from './text';
 
 export const STAGE_TIME_KEY = new Text('"stageTimestamp":"');
 const DEPRECATED = new Text('/deprecated"');
@@ -10,7 +10,7 @@ const ANOTHER_EVENT = new Text('{"kind":"Event","apiVersion":"audit');
 export function nextKeywordOrLineEnd(start: usize): usize {
   let at = start;
   while (true) {
-    for (let places = placesOf(Byte.Newline, at) | possibleKeywords(at); places != 0; places &= places - 1) {
+    for (let places = possiblePlaces(at); places != 0; places &= places - 1) {
       const place = at + ctz(places);
       if (byteAt(place) == Byte.Newline || STAGE_TIME_KEY.isAt(place)) return place;
       if (DEPRECATED.isAt(place) || FAILED_OPEN.isAt(place) || ANOTHER_EVENT.isAt(place)) return place;
@@ -19,11 +19,11 @@ export function nextKeywordOrLineEnd(start: usize): usize {
   }
 }
 
-/** One or two bytes of each keyword rule out nearly every place. */
-function possibleKeywords(at: usize): u32 {
-  const deprecated = placesOf(Byte.LowerP, at + 3) & placesOf(Byte.LowerC, at + 6);
-  const failedOpen = placesOf(Byte.LowerL, at + 3) & placesOf(Byte.Hyphen, at + 6);
-  const anotherEvent = placesOf(Byte.UpperE, at + 9);
-  const stageTimeKey = placesOf(Byte.LowerA, at + 3) & placesOf(Byte.UpperT, at + 6);
-  return deprecated | failedOpen | anotherEvent | stageTimeKey;
+/** One or two bytes of each keyword rule out nearly every place. Lanes are joined first, as making bits is slower. */
+function possiblePlaces(at: usize): u32 {
+  const deprecated = v128.and(lanesOf(Byte.LowerP, at + 3), lanesOf(Byte.LowerC, at + 6));
+  const failedOpen = v128.and(lanesOf(Byte.LowerL, at + 3), lanesOf(Byte.Hyphen, at + 6));
+  const stageTimeKey = v128.and(lanesOf(Byte.LowerA, at + 3), lanesOf(Byte.UpperT, at + 6));
+  const anotherEventOrLineEnd = v128.or(lanesOf(Byte.UpperE, at + 9), lanesOf(Byte.Newline, at));
+  return i8x16.bitmask(v128.or(v128.or(deprecated, failedOpen), v128.or(stageTimeKey, anotherEventOrLineEnd)));
 }

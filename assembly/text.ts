@@ -25,9 +25,14 @@ export function byteAt(at: usize): Byte {
   return load<u8>(at);
 }
 
-/** A bit for each of the next sixteen bytes, set where it is this one. */
+/** A lane for each of the next sixteen bytes, set where it is this one. */
+export function lanesOf(byte: Byte, at: usize): v128 {
+  return i8x16.eq(v128.load(at), i8x16.splat(i8(byte)));
+}
+
+/** The same, as a bit for each. */
 export function placesOf(byte: Byte, at: usize): u32 {
-  return i8x16.bitmask(i8x16.eq(v128.load(at), i8x16.splat(i8(byte))));
+  return i8x16.bitmask(lanesOf(byte, at));
 }
 
 /** ASCII text as bytes, since a string is UTF-16 here too. */

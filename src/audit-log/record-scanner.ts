@@ -82,6 +82,7 @@ function scanAs(
   text: string,
   pathAt: number,
 ): ScannedRecord | undefined {
+  if (hasAnnotationOfInterest(text)) return undefined;
   const path = pathKey.valueAt(text, pathAt);
   const timeAt = timeKey.endIn(text, pathAt);
   const time = timeKey.valueAt(text, timeAt);
@@ -89,7 +90,7 @@ function scanAs(
   // A second one may be in the request's body, or of the next event after one that was cut short.
   if (pathKey.endIn(text, pathAt) >= 0 || timeKey.endIn(text, timeAt) >= 0) return undefined;
   if (service && !service.matchesAt(text, service.endIn(text, pathAt))) return undefined;
-  if (!(service || path.startsWith('/')) || hasAnnotationOfInterest(text)) return undefined;
+  if (!(service || path.startsWith('/'))) return undefined;
   return {
     path,
     time,

@@ -143,6 +143,8 @@ export class RecordSplitter {
 
   #step(text: string, at: number): number {
     switch (text.charCodeAt(at)) {
+      case NEWLINE:
+        return at + 1;
       case OPEN_BRACE:
         return this.#object(text, at);
       case OPEN_BRACKET:

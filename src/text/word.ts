@@ -1,14 +1,17 @@
+/** The rarest first: a capital within a word, then any but the commonest letters of English. */
+const RARE_LETTERS = [/(?<=.)[A-Z]/, /[^etaoinsr]/];
+
 /**
- * A word to find in a lot of text. A search stops wherever its first letter stands, so a word in camel case is found
- * several times faster by its part from the first capital on.
+ * A word to find in a lot of text. A search stops wherever its first letter stands, so a word is found several times
+ * faster by its part from a rare letter on.
  */
 export class Word {
   readonly #lead: string;
   readonly #rest: string;
 
   constructor(word: string) {
-    const capital = Math.max(0, word.search(/(?<=.)[A-Z]/));
-    [this.#lead, this.#rest] = [word.slice(0, capital), word.slice(capital)];
+    const rare = RARE_LETTERS.map((letter) => word.search(letter)).find((index) => index >= 0) ?? 0;
+    [this.#lead, this.#rest] = [word.slice(0, rare), word.slice(rare)];
   }
 
   isIn(text: string): boolean {
