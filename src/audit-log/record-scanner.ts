@@ -5,6 +5,8 @@ import { pathOfResourceName } from './formats/gke.js';
 // A cloud's export wraps an event, often as text within JSON, or has fields of its own. This finds the few values that
 // decide whether a record is worth parsing. Inside a JSON string, their quotes are escaped.
 
+const QUOTE = 0x22;
+
 /** A JSON key, and the pattern of its value. */
 class Key extends Word {
   readonly #value: RegExp;
@@ -19,16 +21,19 @@ class Key extends Word {
     return offset >= 0 && this.#value.test(text);
   }
 
+  /** Cuts the value out by its place, as `exec` would build an array for every record. */
   valueAt(text: string, offset: number): string | undefined {
-    this.#value.lastIndex = offset;
-    return offset < 0 ? undefined : this.#value.exec(text)?.[2];
+    if (!this.matchesAt(text, offset)) return undefined;
+    let quote = offset + '":'.length;
+    while (text.charCodeAt(quote) !== QUOTE) quote++;
+    return text.slice(quote + 1, this.#value.lastIndex);
   }
 }
 
-// In these, `\1` stands for the backslash that the key's quote had, if any.
-const PLAIN_PATH = String.raw`(/?[^"?%\\/]+(?:/[^"?%\\/]+)*)(?:\?|\1")`;
-const UTC_TIME = String.raw`(2\d{3}-\d\d-\d\dT[\d:.]{8,18})Z`;
-const PLAIN_NAME = String.raw`([\w:.@/-]{1,256})\1"`;
+// Each ends where its value does, and `\1` stands for the backslash that the key's quote had, if any.
+const PLAIN_PATH = String.raw`/?[^"?%\\/]+(?:/[^"?%\\/]+)*(?=\?|\1")`;
+const UTC_TIME = String.raw`2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?=Z)`;
+const PLAIN_NAME = String.raw`[\w:.@/-]{1,256}(?=\1")`;
 
 interface Layout {
   readonly path: Key;
@@ -46,7 +51,7 @@ const LAYOUTS: readonly Layout[] = [
     path: new Key('resourceName', PLAIN_PATH),
     time: new Key('timestamp', UTC_TIME),
     user: new Key('principalEmail', PLAIN_NAME),
-    service: new Key('serviceName', String.raw`k8s\.io\1"`),
+    service: new Key('serviceName', String.raw`k8s\.io(?=\1")`),
   },
 ];
 

@@ -6,12 +6,14 @@ const RARE_LETTERS = [/(?<=.)[A-Z]/, /[^etaoinsr]/];
  * faster by its part from a rare letter on.
  */
 export class Word {
-  readonly #lead: string;
+  /** The character codes before the rare letter. */
+  readonly #lead: readonly number[];
   readonly #rest: string;
 
   constructor(word: string) {
     const rare = RARE_LETTERS.map((letter) => word.search(letter)).find((index) => index >= 0) ?? 0;
-    [this.#lead, this.#rest] = [word.slice(0, rare), word.slice(rare)];
+    this.#lead = Array.from({ length: rare }, (_, index) => word.charCodeAt(index));
+    this.#rest = word.slice(rare);
   }
 
   isIn(text: string): boolean {
@@ -29,7 +31,7 @@ export class Word {
   #leadEndsAt(text: string, end: number): boolean {
     const lead = this.#lead;
     for (let back = 1; back <= lead.length; back++) {
-      if (text.charCodeAt(end - back) !== lead.charCodeAt(lead.length - back)) return false;
+      if (text.charCodeAt(end - back) !== lead[lead.length - back]) return false;
     }
     return true;
   }
