@@ -30,7 +30,7 @@ class Key extends Word {
   }
 }
 
-// Each ends where its value does, and `\1` stands for the backslash that the key's quote had, if any.
+// Each match ends where the wanted text does, and `\1` stands for the backslash that the key's quote had, if any.
 const PLAIN_PATH = String.raw`/?[^"?%\\/]+(?:/[^"?%\\/]+)*(?=\?|\1")`;
 const UTC_TIME = String.raw`2\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?=Z)`;
 const PLAIN_NAME = String.raw`[\w:.@/-]{1,256}(?=\1")`;
@@ -41,6 +41,8 @@ interface Layout {
   readonly user: Key;
   /** Other services of GKE share its exports, and its layout. */
   readonly service?: Key;
+  /** What holds the event, where that can name an API before its path. */
+  readonly payload?: Word;
 }
 
 const USERNAME = new Key('username', PLAIN_NAME);
@@ -52,6 +54,7 @@ const LAYOUTS: readonly Layout[] = [
     time: new Key('timestamp', UTC_TIME),
     user: new Key('principalEmail', PLAIN_NAME),
     service: new Key('serviceName', String.raw`k8s\.io(?=\1")`),
+    payload: new Word('protoPayload'),
   },
 ];
 
@@ -83,7 +86,7 @@ export class RecordScanner {
 }
 
 function scanAs(
-  { path: pathKey, time: timeKey, user, service }: Layout,
+  { path: pathKey, time: timeKey, user, service, payload }: Layout,
   text: string,
   pathAt: number,
 ): ScannedRecord | undefined {
@@ -94,6 +97,7 @@ function scanAs(
   if (path === undefined || time === undefined || !(text.endsWith('}') || text.endsWith('"'))) return undefined;
   // A second one may be in the request's body, or of the next event after one that was cut short.
   if (pathKey.endIn(text, pathAt) >= 0 || timeKey.endIn(text, timeAt) >= 0) return undefined;
+  if (payload && payload.endIn(text, payload.endIn(text, 0)) >= 0) return undefined;
   if (service && !service.matchesAt(text, service.endIn(text, pathAt))) return undefined;
   if (!(service || path.startsWith('/'))) return undefined;
   return {

@@ -3,8 +3,10 @@ import { groupBy } from '../collections/group-by.js';
 import type { TrackedApi } from '../evidence/calls.js';
 import { regexLiteral } from '../text/escape.js';
 
+/** V8 compiles all that follows a `?` twice, and `*` would make a search of a long path take quadratic time. */
+const OPTIONAL = '{0,4}';
 /** What stands before the group in a URL, or in GKE's name for a resource. */
-const PATH_START = '^(?:/apis?/|core/)*';
+const PATH_START = `^(?:/apis?/|core/)${OPTIONAL}`;
 
 /** The tracked APIs, indexed for the questions asked of every event. */
 export class Tracking {
@@ -40,12 +42,11 @@ export class Tracking {
 
 /**
  * A regular expression source for a path, from the group on, with any of these versions and any of these resources.
- * One that paired them would take longer to compile than it saves. Optional parts take `*`, as V8 compiles all that
- * follows a `?` twice.
+ * One that paired them would take longer to compile than it saves.
  */
 function pathPattern(apis: readonly ApiId[]): string {
   const [versions, resources] = [anyOf(apis.map(apiVersionOf)), anyOf(apis.map(({ resource }) => resource))];
-  return `${versions}/(?:watch/)*(?:namespaces/[^/"]+/)*${resources}(?![a-z])`;
+  return `${versions}/(?:watch/)${OPTIONAL}(?:namespaces/[^/"]+/)${OPTIONAL}${resources}(?![a-z])`;
 }
 
 function anyOf(words: readonly string[]): string {

@@ -4,7 +4,14 @@ import { Batch } from '../../src/audit-log/batch.js';
 import { newCaller, noteReplacementCalls } from '../../src/ledger/caller.js';
 import { Prefilter } from '../../src/audit-log/prefilter.js';
 import { Tracking } from '../../src/audit-log/tracking.js';
-import { auditEvent, busyClusterEvent, NEW_CRONJOBS, TRACKED, type TestEvent } from '../support/audit-events.js';
+import {
+  auditEvent,
+  busyClusterEvent,
+  NEW_CRONJOBS,
+  OLD_CRONJOBS,
+  TRACKED,
+  type TestEvent,
+} from '../support/audit-events.js';
 import { aksRow, cloudWatch, diagnostic, gkeEntry, pretty, text } from '../support/log-formats.js';
 import { split } from '../support/split.js';
 
@@ -152,6 +159,26 @@ describe('the prefilter', () => {
     expect(skips(`${everyday}\n`)).to.equal(true);
     const cuts = Array.from(everyday, (_, index) => everyday.slice(0, index + 1));
     expect(cuts.filter((cut) => skips(`${cut}${everyday}\n`))).to.deep.equal([]);
+  });
+
+  for (const [name, wrap] of Object.entries({ cloudWatch, diagnostic, gkeEntry })) {
+    it(`misses no old call that runs into the next record, wherever it was cut: ${name}`, () => {
+      for (const layout of [text, pretty]) {
+        const [old, next] = [OLD_CRONJOBS, '/api/v1/pods'].map((uri) => layout(wrap(auditEvent({ uri, at: START }))));
+        const logs = Array.from(old, (_, index) => `${old.slice(0, index + 1)}${next}\n`);
+        const missed = logs.filter((log) => {
+          const [skipping, parsing] = [learn(log, 1 << 20, newPrefilter()), learn(log, 1 << 20)];
+          return skipping.lost + skipping.calls.length < parsing.lost + parsing.calls.length;
+        });
+        expect(missed.slice(0, 1)).to.deep.equal([]);
+      }
+    });
+  }
+
+  it('looks only a few segments past a version for its resource, so a long path costs no more than its length', () => {
+    const mentions = (times: number) =>
+      tracking.isMentionedIn(`batch/v1beta1/${'namespaces/a/'.repeat(times)}cronjobs`);
+    expect([0, 1, 100].map(mentions)).to.deep.equal([true, true, false]);
   });
 
   it('leaves a line that has not ended, whatever it read before', () => {

@@ -26,6 +26,7 @@ export function installationsOf(workloads: readonly Workload[], policy: Policy, 
   const running = workloads.filter(
     ({ subject: { kind }, providerManaged }) => kind !== 'Job' && kind !== 'CronJob' && !providerManaged,
   );
+  // This also decides the order of workloads that share a name.
   const uses = groupBy(
     running.flatMap((workload) => workload.images.map((image) => ({ workload, image }))),
     ({ image }) => image,

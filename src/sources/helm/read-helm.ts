@@ -36,7 +36,7 @@ export interface HelmOptions {
 interface Revision extends StoredRevision {
   readonly driver: (typeof DRIVERS)[number];
   readonly subject: Subject;
-  /** Asks for a copy no older than the one listed, which the server can take from its cache and not from etcd. */
+  /** As listed, so that the server can answer from its cache. Unset when only some namespaces were listed. */
   readonly resourceVersion?: string;
 }
 
