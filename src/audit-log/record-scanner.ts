@@ -24,6 +24,7 @@ class Key extends Word {
   /** Cuts the value out by its place, as `exec` would build an array for every record. */
   valueAt(text: string, offset: number): string | undefined {
     if (!this.matchesAt(text, offset)) return undefined;
+    // The opening quote is at most three steps on, which is quicker to walk than `indexOf` is to call.
     let quote = offset + '":'.length;
     while (text.charCodeAt(quote) !== QUOTE) quote++;
     return text.slice(quote + 1, this.#value.lastIndex);

@@ -144,6 +144,7 @@ export class RecordSplitter {
   #step(text: string, at: number): number {
     switch (text.charCodeAt(at)) {
       case NEWLINE:
+        // FILLER would take it too, at the cost of running a pattern for every line.
         return at + 1;
       case OPEN_BRACE:
         return this.#object(text, at);
