@@ -1,9 +1,31 @@
 // Bundles src into dist, in chunks that each command loads as it needs them. Beside plain `tsc` output,
 // this takes most of a second off every start and nearly halves an idle operator's memory.
 import { rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { stderr } from 'node:process';
 import asc from 'assemblyscript/asc';
 import { bundle } from './bundle.js';
+
+// esbuild makes a chunk for each set of `import()`s that share a module, and one command would open fifty files.
+// So each `import()` also asks for the modules that nearly all commands need, which then stay together.
+const COMMON_MODULES = ['cli/program.js', 'api/settings.js', 'audit/judge.js'];
+const fewerChunks = {
+  name: 'fewer-chunks',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\./ }, ({ kind, importer, resolveDir, path }) =>
+      kind === 'dynamic-import' && !importer.includes('node_modules')
+        ? { namespace: 'lazy', path: relative('.', join(resolveDir, path)) }
+        : undefined,
+    );
+    bundler.onLoad({ namespace: 'lazy', filter: /./ }, ({ path }) => ({
+      resolveDir: '.',
+      contents: [
+        ...COMMON_MODULES.map((module) => `import './src/${module}';`),
+        `export * from ${JSON.stringify(`./${path}`)};`,
+      ].join('\n'),
+    }));
+  },
+};
 
 rmSync('dist', { recursive: true, force: true });
 const licences = await bundle({
@@ -11,6 +33,7 @@ const licences = await bundle({
   outdir: 'dist/cli',
   splitting: true,
   format: 'esm',
+  plugins: [fewerChunks],
   // Some dependencies are CommonJS.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

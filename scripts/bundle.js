@@ -16,13 +16,13 @@ const onlyNeededExports = {
 };
 
 /** Resolves to the licences of the packages that went in, which have to travel with the result. */
-export async function bundle(options) {
+export async function bundle({ plugins = [], ...options }) {
   const { metafile } = await build({
     entryPoints: ['src/cli/main.ts'],
     bundle: true,
     platform: 'node',
     target: 'node20',
-    plugins: [onlyNeededExports],
+    plugins: [onlyNeededExports, ...plugins],
     metafile: true,
     ...options,
   });

@@ -1,6 +1,6 @@
 // What `import … from 'apiaudit'` gives. Everything else in the package may change from one release to the next.
 import type * as z from 'zod';
-import type { policySpecSchema } from './api/policy.js';
+import type { policySpecSchema } from './api/policy-spec.js';
 import type { Report } from './api/report.js';
 import { parseSettings } from './api/settings.js';
 import { check as checkFiles } from './audit/check.js';

@@ -1,7 +1,7 @@
 import { parseRelease, parseTarget, type Release, type Target } from '../catalog/release.js';
 import { InputError, validate } from '../errors.js';
 import { DAY, parseDuration, SECOND } from '../text/duration.js';
-import { policySpecSchema, type PolicySpec, type Waiver } from './policy.js';
+import { policySpecSchema, type PolicySpec, type Waiver } from './policy-spec.js';
 
 export const MAX_LOOKBACK = 35 * DAY;
 export const WAIVER_MATCHERS = ['id', 'rule', 'apiVersion', 'kind', 'namespace', 'name', 'username'] as const;

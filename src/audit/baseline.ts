@@ -1,12 +1,5 @@
-import {
-  deadlineOf,
-  isBlocking,
-  namespaceOf,
-  poolOfFinding,
-  type Finding,
-  type Report,
-  type SourceStatus,
-} from '../api/report.js';
+import { deadlineOf, isBlocking, namespaceOf, poolOfFinding } from '../api/finding.js';
+import type { Finding, Report, SourceStatus } from '../api/report.js';
 import { parseRelease } from '../catalog/release.js';
 import { parseDuration } from '../text/duration.js';
 

@@ -1,4 +1,4 @@
-import type { RetiredApi } from '../api/policy.js';
+import type { RetiredApi } from '../api/policy-spec.js';
 import { resourceName } from '../catalog/api-id.js';
 import { crdThatDropped } from '../evidence/custom-apis.js';
 import type { Manifest } from '../evidence/files.js';

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
-import { isFailingNow, namespaceOf, SEVERITIES, type Finding, type Owner } from '../api/report.js';
+import { SEVERITIES } from '../api/enums.js';
+import { isFailingNow, namespaceOf } from '../api/finding.js';
+import type { Finding, Owner } from '../api/report.js';
 import type { Policy } from '../api/settings.js';
 import { apiName } from '../catalog/api-id.js';
 import { formatRelease, parseRelease, type Release } from '../catalog/release.js';

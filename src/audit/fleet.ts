@@ -1,5 +1,6 @@
 import type { Fleet, FleetCluster, Work } from '../api/fleet.js';
-import { describeOwnerObject, type Finding, type Report } from '../api/report.js';
+import { describeOwnerObject } from '../api/finding.js';
+import type { Finding, Report } from '../api/report.js';
 import { CLUSTER_PROGRAMS } from '../catalog/components/settings.js';
 import { parseRelease } from '../catalog/release.js';
 import { groupBy } from '../collections/group-by.js';

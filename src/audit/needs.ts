@@ -1,5 +1,6 @@
-import type { RetiredApi } from '../api/policy.js';
-import { SOURCE_NAMES, type SourceName } from '../api/report.js';
+import type { RetiredApi } from '../api/policy-spec.js';
+import { SOURCE_NAMES } from '../api/enums.js';
+import type { SourceName } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import type { Target } from '../catalog/release.js';
 import { compareText } from '../text/compare.js';

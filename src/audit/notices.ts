@@ -1,4 +1,5 @@
-import { isFailingNow, type Finding, type SourceStatus } from '../api/report.js';
+import { isFailingNow } from '../api/finding.js';
+import type { Finding, SourceStatus } from '../api/report.js';
 import type { Policy } from '../api/settings.js';
 import { apiName } from '../catalog/api-id.js';
 import { formatRelease, NEWEST_RELEASE } from '../catalog/release.js';

@@ -1,4 +1,5 @@
-import { SOURCE_NAMES, type NotChecked, type SourceStatus } from '../api/report.js';
+import { SOURCE_NAMES } from '../api/enums.js';
+import type { NotChecked, SourceStatus } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import type { Coverage } from '../evidence/calls.js';
 import type { Gap, Reading } from '../evidence/evidence.js';

@@ -1,4 +1,4 @@
-import type { RetiredApi } from '../api/policy.js';
+import type { RetiredApi } from '../api/policy-spec.js';
 import { apiName } from '../catalog/api-id.js';
 import { API_LIFECYCLES } from '../catalog/apis.js';
 import type { TrackedApi } from '../evidence/calls.js';

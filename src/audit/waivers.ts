@@ -1,5 +1,6 @@
-import type { Waiver } from '../api/policy.js';
-import { namespaceOf, type Finding } from '../api/report.js';
+import type { Waiver } from '../api/policy-spec.js';
+import { namespaceOf } from '../api/finding.js';
+import type { Finding } from '../api/report.js';
 import { expiryOf, WAIVER_MATCHERS } from '../api/settings.js';
 import { apiVersionOf } from '../catalog/api-id.js';
 import { matchesWildcard } from '../text/wildcard.js';

@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
-import { isBlocking, type Finding, type Report, type Verdict } from '../api/report.js';
+import { isBlocking } from '../api/finding.js';
+import type { Finding, Report, Verdict } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import { InputError } from '../errors.js';
 import { forTeam, GROUPINGS, UNOWNED, type Grouping } from '../output/groupings.js';

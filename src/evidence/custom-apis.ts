@@ -1,4 +1,4 @@
-import type { RetiredApi } from '../api/policy.js';
+import type { RetiredApi } from '../api/policy-spec.js';
 import {
   apiName,
   apiVersionOf,

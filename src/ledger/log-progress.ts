@@ -1,4 +1,5 @@
-import { coverageOf, type ApiUsage, type StoredCoverage } from '../api/usage.js';
+import type { ApiUsage, StoredCoverage } from '../api/usage.js';
+import { coverageOf } from './coverage.js';
 import { DAY, MINUTE, startOfHour } from '../text/duration.js';
 import type { AuditEvent } from '../audit-log/audit-event.js';
 import type { Batch } from '../audit-log/batch.js';

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { COVERAGE_NAME, coverageOf, type ApiUsage, type ReplacementCall } from '../api/usage.js';
+import { COVERAGE_NAME, type ApiUsage, type ReplacementCall } from '../api/usage.js';
+import { coverageOf } from './coverage.js';
 import type { Batch, Call } from '../audit-log/batch.js';
 import type { Tracking } from '../audit-log/tracking.js';
 import { apiName, type ApiId } from '../catalog/api-id.js';

@@ -1,4 +1,5 @@
-import { COVERAGE_NAME, coverageOf, type ApiUsage, type StoredCoverage, type UsageChange } from '../api/usage.js';
+import { COVERAGE_NAME, type ApiUsage, type StoredCoverage, type UsageChange } from '../api/usage.js';
+import { coverageOf } from './coverage.js';
 import { applyChanges } from './changes.js';
 
 /** ApiUsage objects by name, wherever they are kept. */

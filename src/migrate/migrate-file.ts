@@ -1,4 +1,4 @@
-import { describeObject } from '../api/report.js';
+import { describeObject } from '../api/finding.js';
 import type { Release } from '../catalog/release.js';
 import { embeddedIn } from '../manifests/embedded.js';
 import { itemsAt, textAt } from '../manifests/fields.js';

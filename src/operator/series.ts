@@ -1,13 +1,6 @@
-import {
-  hopOf,
-  hopsOf,
-  isBlocking,
-  namespaceOf,
-  VERDICTS,
-  type Finding,
-  type Report,
-  type Verdict,
-} from '../api/report.js';
+import { VERDICTS } from '../api/enums.js';
+import { hopOf, hopsOf, isBlocking, namespaceOf } from '../api/finding.js';
+import type { Finding, Report, Verdict } from '../api/report.js';
 import { expiryOf, type Settings } from '../api/settings.js';
 import { formatRelease, parseRelease } from '../catalog/release.js';
 import { SECOND } from '../text/duration.js';

@@ -1,13 +1,5 @@
-import {
-  deadlineOf,
-  describeObject,
-  describeOwnerObject,
-  poolOfFinding,
-  type Caller,
-  type Finding,
-  type Owner,
-  type Report,
-} from '../api/report.js';
+import { deadlineOf, describeObject, describeOwnerObject, poolOfFinding } from '../api/finding.js';
+import type { Caller, Finding, Owner, Report } from '../api/report.js';
 import { apiName } from '../catalog/api-id.js';
 import { formatRelease } from '../catalog/release.js';
 import { groupBy } from '../collections/group-by.js';

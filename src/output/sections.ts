@@ -1,4 +1,5 @@
-import { deadlineOf, hopOf, hopsOf, type Finding, type Report } from '../api/report.js';
+import { deadlineOf, hopOf, hopsOf } from '../api/finding.js';
+import type { Finding, Report } from '../api/report.js';
 import { formatRelease, type Release } from '../catalog/release.js';
 import { groupBy } from '../collections/group-by.js';
 import type { Grouping } from './groupings.js';

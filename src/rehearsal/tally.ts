@@ -1,4 +1,5 @@
-import { describeObject, type NotChecked } from '../api/report.js';
+import { describeObject } from '../api/finding.js';
+import type { NotChecked } from '../api/report.js';
 import { resourceName } from '../catalog/api-id.js';
 import { formatRelease, type Release } from '../catalog/release.js';
 import type { Cause } from '../evidence/rehearsal.js';

@@ -1,4 +1,5 @@
-import { serviceAccountOf, type Owner } from '../api/report.js';
+import { serviceAccountOf } from '../api/finding.js';
+import type { Owner } from '../api/report.js';
 import { productOf, type CallRecord } from '../evidence/calls.js';
 import type { Evidence } from '../evidence/evidence.js';
 import type { Controller, LabelSelector, PodGroup, Workload } from '../evidence/objects.js';

@@ -1,7 +1,8 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { z } from 'zod';
-import { coverageOf, usageSchema, type ApiUsage } from '../../src/api/usage.js';
+import { usageSchema, type ApiUsage } from '../../src/api/usage.js';
+import { coverageOf } from '../../src/ledger/coverage.js';
 import { Activity } from '../../src/ledger/activity.js';
 import { Batch } from '../../src/audit-log/batch.js';
 import { factsOfUsages } from '../../src/ledger/call-facts.js';

@@ -1,6 +1,7 @@
 import { expect } from 'chai';
 import { readdirSync, readFileSync } from 'node:fs';
-import { policySpecSchema, policyStatusSchema } from '../../src/api/policy.js';
+import { policySpecSchema } from '../../src/api/policy-spec.js';
+import { policyStatusSchema } from '../../src/api/policy.js';
 import { usageSchema } from '../../src/api/usage.js';
 import { ROOT } from '../support/cli.js';
 

@@ -1,6 +1,6 @@
 import { parseAllDocuments } from 'yaml';
 import * as z from 'zod';
-import { describeObject } from '../../api/report.js';
+import { describeObject } from '../../api/finding.js';
 import { splitApiVersion } from '../../catalog/api-id.js';
 import { COMPONENT_CONFIG_MAPS, CONFIG_KINDS } from '../../catalog/components/config-kinds.js';
 import type { Program, Setting } from '../../catalog/components/settings.js';

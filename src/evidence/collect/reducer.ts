@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { describeObject } from '../../api/report.js';
+import { describeObject } from '../../api/finding.js';
 import { validate } from '../../errors.js';
 import type { Facts } from '../evidence.js';
 import type { PodGroup } from '../objects.js';

@@ -1,5 +1,6 @@
 import type { Fleet, FleetCluster, Work } from '../../api/fleet.js';
-import { hopOf, hopsOf, isBlocking, type Report } from '../../api/report.js';
+import { hopOf, hopsOf, isBlocking } from '../../api/finding.js';
+import type { Report } from '../../api/report.js';
 import { formatRelease, parseRelease, type Release } from '../../catalog/release.js';
 import { count } from '../../text/prose.js';
 import { describeSummary } from '../entries.js';

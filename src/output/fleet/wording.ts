@@ -1,5 +1,5 @@
 import type { Fleet, FleetCluster, Work } from '../../api/fleet.js';
-import { VERDICTS } from '../../api/report.js';
+import { VERDICTS } from '../../api/enums.js';
 import { groupBy } from '../../collections/group-by.js';
 import { count, listOf } from '../../text/prose.js';
 

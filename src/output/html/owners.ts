@@ -1,4 +1,5 @@
-import { namespaceOf, type Finding, type Report } from '../../api/report.js';
+import { namespaceOf } from '../../api/finding.js';
+import type { Finding, Report } from '../../api/report.js';
 import { groupBy } from '../../collections/group-by.js';
 import type { Grouping } from '../groupings.js';
 import { sectionsOf } from '../sections.js';

@@ -2,7 +2,7 @@ import { isAtLeast, rowOf, supports, type AddOn, type Version } from '../../cata
 import { ADD_ONS_AS_OF } from '../../catalog/add-ons/support-table.js';
 import { formatRelease, type Release } from '../../catalog/release.js';
 import { groupBy } from '../../collections/group-by.js';
-import { describeObject } from '../../api/report.js';
+import { describeObject } from '../../api/finding.js';
 import { listOf } from '../../text/prose.js';
 import { occurrenceKeys } from '../apis/occurrences.js';
 import { fixFor } from '../fix-text.js';

@@ -1,4 +1,4 @@
-import type { PolicyAddOn } from '../../api/policy.js';
+import type { PolicyAddOn } from '../../api/policy-spec.js';
 import type { Policy } from '../../api/settings.js';
 import {
   isAtLeast,

@@ -1,4 +1,5 @@
-import { describeObject, type NotChecked } from '../../api/report.js';
+import { describeObject } from '../../api/finding.js';
+import type { NotChecked } from '../../api/report.js';
 import type { Program } from '../../catalog/components/settings.js';
 import { formatRelease, NEWEST_RELEASE, parseRelease } from '../../catalog/release.js';
 import type { ComponentConfig } from '../../evidence/components.js';

@@ -1,4 +1,5 @@
-import { coverageOf, trackedLate, type ApiUsage, type CounterSample } from '../../api/usage.js';
+import type { ApiUsage, CounterSample } from '../../api/usage.js';
+import { coverageOf, trackedLate } from '../../ledger/coverage.js';
 import { apiName } from '../../catalog/api-id.js';
 import { formatRelease, parseRelease } from '../../catalog/release.js';
 import { InputError, messageOf } from '../../errors.js';

@@ -1,4 +1,5 @@
-import { trackedLate, type ApiUsage, type LogCoverage } from '../../api/usage.js';
+import type { ApiUsage, LogCoverage } from '../../api/usage.js';
+import { trackedLate } from '../../ledger/coverage.js';
 import { apiName } from '../../catalog/api-id.js';
 import { messageOf } from '../../errors.js';
 import type { Reading } from '../../evidence/evidence.js';

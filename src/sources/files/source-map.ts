@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { glob } from 'tinyglobby';
-import { isOverlay, type Finding, type Location, type Owner } from '../../api/report.js';
+import { isOverlay } from '../../api/finding.js';
+import type { Finding, Location, Owner } from '../../api/report.js';
 import { isStream } from '../../evidence/files.js';
 import { findFiles, type InputFile } from '../../manifests/files.js';
 import { CHART_FILE, localChartIn, type LocalChart } from './charts.js';

@@ -1,4 +1,4 @@
-import { serviceAccountOf } from '../../../api/report.js';
+import { serviceAccountOf } from '../../../api/finding.js';
 import { apiName } from '../../../catalog/api-id.js';
 import { PLATFORM_COMPONENTS } from '../../../catalog/platform-components.js';
 import { matchesWildcard } from '../../../text/wildcard.js';

@@ -1,4 +1,5 @@
-import { FAILING_NOW, type Caller, type Severity } from '../../../api/report.js';
+import { FAILING_NOW } from '../../../api/finding.js';
+import type { Caller, Severity } from '../../../api/report.js';
 import { productOf } from '../../../evidence/calls.js';
 import type { Workload } from '../../../evidence/objects.js';
 import { formatTime, HOUR, MINUTE } from '../../../text/duration.js';
