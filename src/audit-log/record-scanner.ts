@@ -7,13 +7,13 @@ import { pathOfResourceName } from './formats/gke.js';
 
 const QUOTE = 0x22;
 
-/** A JSON key, and the pattern of its value. */
+/** A JSON key, and the pattern of its value. A look-alike has no value. */
 class Key extends Word {
   readonly #value: RegExp;
 
   constructor(name: string, value: string) {
     super(name);
-    this.#value = new RegExp(String.raw`(\\?)": ?\1"${value}`, 'y');
+    this.#value = new RegExp(String.raw`(?<=${name})(\\?)": ?\1"${value}`, 'y');
   }
 
   matchesAt(text: string, offset: number): boolean {

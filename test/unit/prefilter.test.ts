@@ -175,6 +175,23 @@ describe('the prefilter', () => {
     });
   }
 
+  it('takes no value from a key that only looks like the one that it wants', () => {
+    const call = auditEvent({ uri: '/api/v1/pods', at: START });
+    const [entry, event] = [text(gkeEntry(call)), text(call)];
+    const known = text(gkeEntry(auditEvent({ uri: NEW_CRONJOBS, user: 'known' })));
+    const skipsRecord = (record: string) => newPrefilter().skipRecord(record);
+    expect([entry, event].map(skipsRecord)).to.deep.equal([true, true]);
+    const lookAlikes = [
+      entry.replace('"resourceName"', '"rotationName"'),
+      entry.replace('"serviceName"', '"storageName"'),
+      entry.replace('"timestamp"', '"tomestamp"'),
+      event.replace('"requestURI"', '"releaseURI"'),
+      event.replace('"stageTimestamp"', '"startTimestamp"'),
+      known.replace('"labels":{', '"labels":{"purchaserEmail":"stranger",'),
+    ];
+    expect(lookAlikes.filter(skipsRecord)).to.deep.equal([]);
+  });
+
   it('looks only a few segments past a version for its resource, so a long path costs no more than its length', () => {
     const mentions = (times: number) =>
       tracking.isMentionedIn(`batch/v1beta1/${'namespaces/a/'.repeat(times)}cronjobs`);

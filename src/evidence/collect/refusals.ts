@@ -89,7 +89,7 @@ function signOf(pattern: RegExp | string): Sign {
 function searchFor(pattern: RegExp | string): Sign {
   if (pattern instanceof RegExp) return (text) => pattern.test(text);
   const words = pattern.split('|').map((word) => new Word(word));
-  return (text) => words.some((word) => word.isIn(text));
+  return (text) => words.some((word) => word.mayBeIn(text));
 }
 
 /** Gives a test of checks that searches the text only once for each sign. */
