@@ -13,7 +13,7 @@ const fewerChunks = {
   name: 'fewer-chunks',
   setup(bundler) {
     bundler.onResolve({ filter: /^\./ }, ({ kind, importer, resolveDir, path }) =>
-      kind === 'dynamic-import' && !importer.includes('node_modules')
+      kind === 'dynamic-import' && relative('.', importer).startsWith('src')
         ? { namespace: 'lazy', path: relative('.', join(resolveDir, path)) }
         : undefined,
     );

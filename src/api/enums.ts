@@ -1,4 +1,4 @@
-// Apart from the schemas, which take a while to build and which most commands never need.
+// Kept apart from the schemas, which take a while to build and which most commands never need.
 
 export const SOURCE_NAMES = [
   'discovery',

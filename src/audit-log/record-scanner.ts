@@ -7,7 +7,7 @@ import { pathOfResourceName } from './formats/gke.js';
 
 const QUOTE = 0x22;
 
-/** A JSON key, and the pattern of its value. A look-alike has no value. */
+/** A JSON key, and the pattern of its value. A look-alike has no value, so its record is parsed. */
 class Key extends Word {
   readonly #value: RegExp;
 
@@ -42,7 +42,7 @@ interface Layout {
   readonly user: Key;
   /** Other services of GKE share its exports, and its layout. */
   readonly service?: Key;
-  /** What holds the event, where that can name an API before its path. */
+  /** GKE names the API before the path too. An entry cut between the two is known by the next entry's payload. */
   readonly payload?: Word;
 }
 
@@ -98,7 +98,7 @@ function scanAs(
   if (path === undefined || time === undefined || !(text.endsWith('}') || text.endsWith('"'))) return undefined;
   // A second one may be in the request's body, or of the next event after one that was cut short.
   if (pathKey.endIn(text, pathAt) >= 0 || timeKey.endIn(text, timeAt) >= 0) return undefined;
-  if (payload && payload.endIn(text, payload.endIn(text, 0)) >= 0) return undefined;
+  if (payload?.mayBeTwiceIn(text)) return undefined;
   if (service && !service.matchesAt(text, service.endIn(text, pathAt))) return undefined;
   if (!(service || path.startsWith('/'))) return undefined;
   return {

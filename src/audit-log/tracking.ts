@@ -3,7 +3,10 @@ import { groupBy } from '../collections/group-by.js';
 import type { TrackedApi } from '../evidence/calls.js';
 import { regexLiteral } from '../text/escape.js';
 
-/** V8 compiles all that follows a `?` twice, and `*` would make a search of a long path take quadratic time. */
+/**
+ * Stands for `?`. V8 unrolls up to three repeats, and compiles all that follows for each, while `*` would make the
+ * search of a long path quadratic. A path that repeats a segment is only parsed needlessly, or taken for a gap.
+ */
 const OPTIONAL = '{0,4}';
 /** What stands before the group in a URL, or in GKE's name for a resource. */
 const PATH_START = `^(?:/apis?/|core/)${OPTIONAL}`;

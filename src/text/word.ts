@@ -21,6 +21,10 @@ export class Word {
     return this.endIn(text, 0) >= 0;
   }
 
+  mayBeTwiceIn(text: string): boolean {
+    return this.endIn(text, this.endIn(text, 0)) >= 0;
+  }
+
   /** The offset at which it or a look-alike next ends, or -1. */
   endIn(text: string, from: number): number {
     let at = text.indexOf(this.#rest, from + this.#rareAt);
