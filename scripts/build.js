@@ -7,7 +7,7 @@ import asc from 'assemblyscript/asc';
 import { bundle } from './bundle.js';
 
 // esbuild makes a chunk for each set of `import()`s that share a module, and one command would open fifty files.
-// So each `import()` also asks for the modules that nearly all commands need, which then stay together.
+// So each `import()` also asks for the modules that most commands need, which then stay together.
 const COMMON_MODULES = ['cli/program.js', 'api/settings.js', 'audit/judge.js'];
 const fewerChunks = {
   name: 'fewer-chunks',

@@ -1,4 +1,4 @@
-// Kept apart from the schemas, which take a while to build and which most commands never need.
+// Kept apart from the report's schema, which takes a while to build and which some commands never need.
 
 export const SOURCE_NAMES = [
   'discovery',

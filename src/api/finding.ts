@@ -20,6 +20,9 @@ export function describeObject({ kind, namespace, name }: ObjectRef): string {
 /** How the message begins when a caller gets 404 today, and not only after the upgrade. */
 export const FAILING_NOW = 'Failing now';
 
+/** How the notice on a stale report begins. */
+export const OUT_OF_DATE = 'Out of date';
+
 export function isFailingNow({ message, waiver }: Finding): boolean {
   return message.startsWith(FAILING_NOW) && !waiver;
 }

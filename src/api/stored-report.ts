@@ -8,9 +8,6 @@ export function reportIn(status: PolicyStatus): Report | undefined {
   return reportSchema.safeParse(status).data;
 }
 
-/** How the notice on a stale report begins. */
-export const OUT_OF_DATE = 'Out of date';
-
 /** The age at which the alert ApiAuditStale fires. */
 export function staleAfter({ interval }: Settings): number {
   return 2 * interval + 10 * MINUTE;

@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { OUT_OF_DATE } from '../api/finding.js';
 import type { Report } from '../api/report.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
 import { addressedTo } from '../output/commands.js';
@@ -56,7 +57,7 @@ async function fromFile(path: string): Promise<Found> {
 
 /** With no report to print, it says why, and the verdict is Unknown. */
 async function fromPolicy(name: string, flags: Flags): Promise<Found | undefined> {
-  const [{ parseSettings }, { OUT_OF_DATE, reportIn, staleAfter }, { whyOutOfDate }] = await Promise.all([
+  const [{ parseSettings }, { reportIn, staleAfter }, { whyOutOfDate }] = await Promise.all([
     import('../api/settings.js'),
     import('../api/stored-report.js'),
     import('../audit/gate.js'),

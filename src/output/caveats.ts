@@ -1,6 +1,5 @@
-import { FAILING_NOW } from '../api/finding.js';
+import { FAILING_NOW, OUT_OF_DATE } from '../api/finding.js';
 import type { Finding, Report, SourceStatus } from '../api/report.js';
-import { OUT_OF_DATE } from '../api/stored-report.js';
 import { formatDuration } from '../text/duration.js';
 import { count, listOf } from '../text/prose.js';
 import { describeDay, entriesOf, membersOf } from './entries.js';
