@@ -38,7 +38,10 @@ export const crdStoredVersion: Rule = {
           message: `Objects may still be stored as ${group}/${version}, ${refusal}.`,
           ...(storageStatus && (storageStatus.leavesCrd === true || version === storage)
             ? switchStorage(crd, storageStatus)
-            : { fix: `Rewrite every object as ${storage} and, only if that succeeds, prune the list.`, commands: migrate(crd, storage) }),
+            : {
+                fix: `Rewrite every object as ${storage} and, only if that succeeds, prune the list.`,
+                commands: migrate(crd, storage),
+              }),
         };
       }
     }
@@ -48,9 +51,11 @@ export const crdStoredVersion: Rule = {
 function switchStorage(crd: Crd, { finding: { replacement } }: ApiStatus): Remedy {
   const { version } = splitApiVersion(replacement ?? '');
   if (!crd.versions.some(({ name, served }) => served && name === version)) {
-    return { fix: 
-      `First install a release of the add-on that serves both this version and ${replacement ?? 'its successor'}. ` +
-        'If the kind ends here, delete its objects and the CRD instead.' };
+    return {
+      fix:
+        `First install a release of the add-on that serves both this version and ${replacement ?? 'its successor'}. ` +
+        'If the kind ends here, delete its objects and the CRD instead.',
+    };
   }
   const steps = crd.versions.flatMap(({ name }, index) => [
     { op: 'test' as const, path: `/spec/versions/${index}/name`, value: name },
@@ -60,7 +65,9 @@ function switchStorage(crd: Crd, { finding: { replacement } }: ApiStatus): Remed
   return fixFor(
     crd.subject,
     `Make ${version} the storage version, rewrite every object and, only if that succeeds, prune the list.`,
-    jsonPatch(crd.subject, steps), ['sleep', '5'], ...migrate(crd, version),
+    jsonPatch(crd.subject, steps),
+    ['sleep', '5'],
+    ...migrate(crd, version),
   );
 }
 
