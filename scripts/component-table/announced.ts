@@ -1,11 +1,11 @@
 import {
   CLUSTER_PROGRAMS,
   type Change,
-  type ChangeRow,
   type ChangeSource,
   type Program,
 } from '../../src/catalog/components/settings.js';
 import type { Release } from '../../src/catalog/release.js';
+import type { ChangeRow } from './rows.js';
 
 // Changes in the releases that conda-forge has no binaries of. A number is a pull request in kubernetes/kubernetes,
 // as the release notes cite it.

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import type { ChangeRow } from '../../src/catalog/components/settings.js';
 import { parseRelease, type Release } from '../../src/catalog/release.js';
 import { validate } from '../../src/errors.js';
+import type { ChangeRow } from './rows.js';
 
 const FOLDER = 'content/en/docs/reference/command-line-tools-reference/feature-gates';
 

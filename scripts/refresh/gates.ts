@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { z } from 'zod';
 import { CHANGE_TABLE } from '../../src/catalog/components/change-table.js';
-import type { Change, ChangeRow } from '../../src/catalog/components/settings.js';
+import type { Change } from '../../src/catalog/components/settings.js';
 import { formatRelease, parseRelease, type Release } from '../../src/catalog/release.js';
 import { validate } from '../../src/errors.js';
-import { inTableOrder, tableSource } from '../component-table/rows.js';
+import { tableSource, type ChangeRow } from '../component-table/rows.js';
 import { findIn, readOwn, unread, type Refreshed } from './refresher.js';
 
 const LIST = 'test/compatibility_lifecycle/reference/versioned_feature_list.yaml';
@@ -27,7 +27,7 @@ export function seenGates(): SeenGates {
 }
 
 /** From a checkout of kubernetes/kubernetes. */
-export function refreshGates(checkouts: readonly string[], seen = seenGates(), table = CHANGE_TABLE): Refreshed {
+export function refreshGates(checkouts: readonly string[], seen = seenGates(), groups = CHANGE_TABLE): Refreshed {
   const path = findIn(checkouts, LIST);
   if (path === undefined) return unread(`${LIST} of kubernetes/kubernetes`);
   const gates = validate(listSchema, parse(readFileSync(path, 'utf8')), path);
@@ -39,6 +39,9 @@ export function refreshGates(checkouts: readonly string[], seen = seenGates(), t
     return { changed: [], left: [reason], files: {} };
   }
 
+  const table = groups.flatMap(([at, program, type, change, source, settings]) =>
+    settings.map((name): ChangeRow => [at, program, type, name, change, source]),
+  );
   const names = gates.map(({ name }) => name);
   const row = (at: Release, name: string, change: Change): ChangeRow => [at, '*', 'gate', name, change, 'history'];
   const has = (name: string, change: Change): boolean =>
@@ -65,7 +68,7 @@ export function refreshGates(checkouts: readonly string[], seen = seenGates(), t
     changed: rows.map(([at, , , name, change]) => `${name}: ${change} in ${formatRelease(at)}`),
     left,
     files: {
-      [TABLE]: tableSource(inTableOrder([...table, ...rows])),
+      [TABLE]: tableSource([...table, ...rows]),
       [SEEN]: JSON.stringify({ release, names, rows: [...seen.rows, ...rows] }),
     },
   };

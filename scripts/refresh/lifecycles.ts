@@ -37,7 +37,7 @@ export function refreshLifecycles(checkouts: readonly string[]): Refreshed {
         left.push(`${apiVersion} ${kind} has no row (${schedule}). Add one if it is served.`);
     } else if (isSchedule(known) && (known.deprecated !== deprecated || known.removed !== removed)) {
       changed.push(`${apiVersion} ${kind}: ${describeSchedule(known)} → ${schedule}`);
-      const row = new RegExp(`('${apiVersion}': \\[[^]*?\\['${kind}', '[^']+', \\d+), \\w+, \\w+`);
+      const row = new RegExp(`('${apiVersion}', '${kind}', '[^']+', \\d+), \\w+, \\w+`);
       source = source.replace(row, `$1, ${deprecated}, ${removed}`);
     }
   }

@@ -1,13 +1,12 @@
-/** One version of one resource. The core group is the empty string. */
-export interface ApiId {
-  readonly group: string;
-  readonly version: string;
-  readonly resource: string;
-}
-
+/** The core group is the empty string. */
 export interface GroupVersion {
   readonly group: string;
   readonly version: string;
+}
+
+/** One version of one resource. */
+export interface ApiId extends GroupVersion {
+  readonly resource: string;
 }
 
 export function apiVersionOf({ group, version }: GroupVersion): string {

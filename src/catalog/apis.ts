@@ -20,19 +20,13 @@ export interface CatalogApi extends ApiId {
 // Endpoints is the one API whose successor is another resource.
 const RENAMED_RESOURCES = new Map([['endpoints', 'endpointslices']]);
 
-const rows = Object.entries(LIFECYCLE_TABLE).flatMap(([apiVersion, kinds]) =>
-  kinds.map(([kind, resource, introduced, deprecated, removed, successor, successorSince]) => ({
-    api: {
-      ...splitApiVersion(apiVersion),
-      kind,
-      resource,
-      introduced,
-      deprecated: deprecated ?? undefined,
-      removed: removed ?? undefined,
-    },
-    successor,
-    successorSince,
-  })),
+const rows = LIFECYCLE_TABLE.map(
+  ([apiVersion, kind, resource, introduced, deprecated, removed, next, successorSince]) => {
+    const { group, version } = splitApiVersion(apiVersion);
+    const dates = { introduced, deprecated: deprecated ?? undefined, removed: removed ?? undefined };
+    const successor = next === undefined || next.includes('/') ? next : `${group}/${next}`;
+    return { api: { group, version, kind, resource, ...dates }, successor, successorSince };
+  },
 );
 
 function successorsOf({ api, successor, successorSince }: (typeof rows)[number]): Successor[] {

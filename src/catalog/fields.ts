@@ -45,6 +45,36 @@ const NODE_LABELS = {
   'node-role.kubernetes.io/master': 'node-role.kubernetes.io/control-plane',
 };
 
+const OTHER_FIELDS: Record<string, DeprecatedField> = {
+  'volume:gitRepo': {
+    what: 'a gitRepo volume',
+    stops: [33, 36],
+    instead: 'Clone into an emptyDir from an init container.',
+  },
+  seccomp: {
+    what: 'a seccomp annotation with no matching field',
+    stops: [27],
+    instead: 'Set securityContext.seccompProfile.',
+  },
+  appArmor: {
+    what: 'an AppArmor annotation with no matching field',
+    stops: [],
+    instead: 'Set securityContext.appArmorProfile, which exists from 1.30.',
+  },
+  // These two are schedules, from the Kubernetes blog's posts on externalIPs and on the 1.37 release.
+  externalIPs: { what: 'spec.externalIPs', stops: [40, 43], instead: 'Use a LoadBalancer Service or a Gateway.' },
+  ipvs: {
+    what: "kube-proxy's ipvs mode",
+    stops: [40, 43],
+    instead: 'Set the mode to nftables, which is stable from 1.33 and needs Linux 5.13, or to iptables.',
+  },
+  kmsV1: {
+    what: 'a KMS v1 encryption provider',
+    stops: [],
+    instead: 'Move to a KMS v2 plugin. Until then, kube-apiserver needs --feature-gates=KMSv1=true from 1.29.',
+  },
+};
+
 /** By `volume:FIELD`, `label:KEY`, or a name of its own. */
 export const DEPRECATED_FIELDS: ReadonlyMap<string, DeprecatedField> = new Map<string, DeprecatedField>([
   ...VOLUME_PLUGINS.map(([field, , stops, csiDriver]): [string, DeprecatedField] => [
@@ -60,44 +90,7 @@ export const DEPRECATED_FIELDS: ReadonlyMap<string, DeprecatedField> = new Map<s
     `label:${label}`,
     { what: `the node label ${label}`, stops: [], instead: `Select nodes by ${successor}.` },
   ]),
-  [
-    'volume:gitRepo',
-    { what: 'a gitRepo volume', stops: [33, 36], instead: 'Clone into an emptyDir from an init container.' },
-  ],
-  [
-    'seccomp',
-    {
-      what: 'a seccomp annotation with no matching field',
-      stops: [27],
-      instead: 'Set securityContext.seccompProfile.',
-    },
-  ],
-  [
-    'appArmor',
-    {
-      what: 'an AppArmor annotation with no matching field',
-      stops: [],
-      instead: 'Set securityContext.appArmorProfile, which exists from 1.30.',
-    },
-  ],
-  // These two are schedules, from the Kubernetes blog's posts on externalIPs and on the 1.37 release.
-  ['externalIPs', { what: 'spec.externalIPs', stops: [40, 43], instead: 'Use a LoadBalancer Service or a Gateway.' }],
-  [
-    'ipvs',
-    {
-      what: "kube-proxy's ipvs mode",
-      stops: [40, 43],
-      instead: 'Set the mode to nftables, which is stable from 1.33 and needs Linux 5.13, or to iptables.',
-    },
-  ],
-  [
-    'kmsV1',
-    {
-      what: 'a KMS v1 encryption provider',
-      stops: [],
-      instead: 'Move to a KMS v2 plugin. Until then, kube-apiserver needs --feature-gates=KMSv1=true from 1.29.',
-    },
-  ],
+  ...Object.entries(OTHER_FIELDS),
 ]);
 
 export const FIELD_OF_PROVISIONER: ReadonlyMap<string, string> = new Map(

@@ -86,7 +86,7 @@ describe('npm run refresh', () => {
     ]);
     expect(changed).to.have.length(1);
     expect(linesAdded(files, 'src/catalog/lifecycle-table.ts')).to.deep.equal([
-      "    ['PodGroup', 'podgroups', 37, 61, 64],",
+      "  ['scheduling.k8s.io/v1beta1', 'PodGroup', 'podgroups', 37, 61, 64],",
     ]);
     expect(left.join()).to.contain('v1beta1 Gang has no row').and.contain('v1beta1 Workload has no marker');
   });
@@ -101,7 +101,7 @@ describe('npm run refresh', () => {
     const after = (release: number) => refreshGates([checkout], { release, names: ['Kept', 'Gone'], rows: [] }, []);
     expect(after(38).changed).to.deep.equal(['Gone: removed in 1.39', 'Locked: lockedOn in 1.39']);
     expect(after(38).files['src/catalog/components/change-table.ts']).to.contain(
-      "[39, '*', 'gate', 'Gone', 'removed',",
+      "[39, '*', 'gate', 'removed', 'history', ['Gone']]",
     );
     expect(after(37)).to.deep.include({ changed: [], files: {} });
   });

@@ -2,9 +2,8 @@ import type { AddOn } from './add-on.js';
 
 /** What a provider or a distribution puts in nearly every cluster, and the like. Few of them list every version. */
 // prettier-ignore
-export const CORE_ADD_ONS: readonly AddOn[] = [
-  {
-    name: 'amazon-vpc-cni',
+export const CORE_ADD_ONS: Record<string, Omit<AddOn, 'name'>> = {
+  'amazon-vpc-cni': {
     images: ['amazon-k8s-cni'],
     claim: 'supported',
     source: 'aws/amazon-vpc-cni-k8s:README.md',
@@ -16,8 +15,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
       ['1.23.2', null, 37],
     ],
   },
-  {
-    name: 'aws-ebs-csi-driver',
+  'aws-ebs-csi-driver': {
     images: ['aws-ebs-csi-driver'],
     claim: 'supported',
     // Its README had a table up to 1.14. Since then the only bound that it states is the same one, in its chart.
@@ -27,8 +25,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
     andLater: true,
     versions: [['0.9', 17], ['1.63', 17]],
   },
-  {
-    name: 'aws-load-balancer-controller',
+  'aws-load-balancer-controller': {
     images: ['aws-load-balancer-controller'],
     alsoNamed: ['aws-alb-ingress-controller'],
     claim: 'supported',
@@ -38,8 +35,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
     andLater: true,
     versions: [['2.0', 15, 21], ['2.2', 16, 21], ['2.4', 19], ['2.5', 22], ['3.5', 22]],
   },
-  {
-    name: 'coredns',
+  coredns: {
     images: ['coredns'],
     claim: 'shipped',
     source: 'coredns/deployment:kubernetes/CoreDNS-k8s_version.md',
@@ -51,8 +47,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
       ['1.14', 35, 38],
     ],
   },
-  {
-    name: 'ingress-nginx',
+  'ingress-nginx': {
     images: ['ingress-nginx/controller', 'ingress-nginx/controller-chroot'],
     alsoNamed: ['nginx-ingress-controller'],
     claim: 'tested',
@@ -74,8 +69,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
       ['1.15', 31, 35],
     ],
   },
-  {
-    name: 'metrics-server',
+  'metrics-server': {
     images: ['metrics-server/metrics-server'],
     alsoNamed: ['metrics-server', 'mirrored-metrics-server', 'hardened-k8s-metrics-server'],
     claim: 'supported',
@@ -87,8 +81,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
       ['0.3', 8, 21], ['0.4', 8], ['0.5', 8], ['0.6', 25], ['0.7', 27], ['0.8', 31], ['0.9', 34],
     ],
   },
-  {
-    name: 'prometheus-operator',
+  'prometheus-operator': {
     images: ['prometheus-operator'],
     claim: 'supported',
     source: 'prometheus-operator/prometheus-operator:Documentation/getting-started/compatibility.md',
@@ -97,8 +90,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
     andLater: true,
     versions: [['0.39', 16], ['0.79', 16], ['0.84', 25], ['0.92', 25]],
   },
-  {
-    name: 'rancher',
+  rancher: {
     images: ['rancher/rancher'],
     claim: 'supported',
     // The kubeVersion of the chart at each release's tag, which has no floor.
@@ -111,8 +103,7 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
       ['2.14', null, 35], ['2.15', null, 36],
     ],
   },
-  {
-    name: 'traefik',
+  traefik: {
     images: ['traefik'],
     claim: 'supported',
     // Its manual promises the three newest releases, and has no table. These are the floors of its chart.
@@ -123,4 +114,4 @@ export const CORE_ADD_ONS: readonly AddOn[] = [
     andLater: true,
     versions: [['2.9', 16], ['2.11', 16], ['3.0', 22], ['3.7', 25]],
   },
-];
+};

@@ -14,10 +14,9 @@ const IN_STEP = Array.from({ length: NEWEST_RELEASE - 11 }, (_, index): SupportR
 ]);
 
 // prettier-ignore
-export const ADD_ONS: readonly AddOn[] = [
+const BY_NAME: Record<string, Omit<AddOn, 'name'>> = {
   ...CORE_ADD_ONS,
-  {
-    name: 'argo-cd',
+  'argo-cd': {
     images: ['argoproj/argocd'],
     alsoNamed: ['argocd', 'argo-cd'],
     claim: 'tested',
@@ -28,8 +27,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['3.1', 31, 34], ['3.2', 31, 34], ['3.3', 32, 35], ['3.4', 32, 35], ['3.5', 33, 36],
     ],
   },
-  {
-    name: 'calico',
+  calico: {
     images: ['calico/node'],
     alsoNamed: ['hardened-calico'],
     claim: 'tested',
@@ -42,8 +40,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['3.33', 35, 37],
     ],
   },
-  {
-    name: 'cert-manager',
+  'cert-manager': {
     images: ['cert-manager-controller'],
     claim: 'supported',
     source: 'cert-manager/website:content/docs/releases/README.md',
@@ -53,8 +50,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.16', 25, 32], ['1.17', 29, 33], ['1.18', 29, 33], ['1.19', 31, 35], ['1.20', 32, 35], ['1.21', 33, 36],
     ],
   },
-  {
-    name: 'cilium',
+  cilium: {
     images: ['cilium/cilium'],
     claim: 'tested',
     source: 'cilium/cilium:Documentation/network/kubernetes/compatibility.rst',
@@ -64,8 +60,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.18', 30, 33], ['1.19', 32, 35], ['1.20', 33, 36],
     ],
   },
-  {
-    name: 'cloudnative-pg',
+  'cloudnative-pg': {
     images: ['cloudnative-pg/cloudnative-pg'],
     claim: 'supported',
     source: 'cloudnative-pg/cloudnative-pg:docs/src/supported_releases.md',
@@ -75,16 +70,14 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.30', 34, 36],
     ],
   },
-  {
-    name: 'cluster-autoscaler',
+  'cluster-autoscaler': {
     images: ['autoscaling/cluster-autoscaler'],
     alsoNamed: ['cluster-autoscaler'],
     claim: 'tested',
     source: 'kubernetes/autoscaler:cluster-autoscaler/README.md',
     versions: IN_STEP,
   },
-  {
-    name: 'envoy-gateway',
+  'envoy-gateway': {
     images: ['envoyproxy/gateway'],
     claim: 'supported',
     source: 'envoyproxy/gateway:site/content/en/news/releases/matrix.md',
@@ -94,8 +87,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.8', 32, 35], ['1.9', 33, 36],
     ],
   },
-  {
-    name: 'external-dns',
+  'external-dns': {
     images: ['external-dns/external-dns'],
     alsoNamed: ['external-dns'],
     claim: 'supported',
@@ -107,8 +99,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['0.22', 21],
     ],
   },
-  {
-    name: 'external-secrets',
+  'external-secrets': {
     images: ['external-secrets/external-secrets'],
     alsoNamed: ['external-secrets'],
     claim: 'tested',
@@ -122,8 +113,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['2.6', null, 35], ['2.7', null, 35], ['2.8', null, 36], ['2.9', null, 36],
     ],
   },
-  {
-    name: 'flux',
+  flux: {
     images: ['fluxcd/source-controller', 'fluxcd/kustomize-controller'],
     claim: 'supported',
     source: 'fluxcd/website:content/en/blog',
@@ -136,8 +126,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['2.6', 31, 33], ['2.7', 32, 34], ['2.8', 33, 35], ['2.9', 34, 36],
     ],
   },
-  {
-    name: 'istio',
+  istio: {
     images: ['istio/pilot', 'istio-release/pilot', 'registry.istio.io/release/pilot', 'asm/pilot'],
     claim: 'supported',
     source: 'endoflife-date/endoflife.date:products/istio.md',
@@ -149,8 +138,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.28', 30, 34], ['1.29', 31, 35], ['1.30', 32, 36], ['1.31', 32, 36], ['1.32', 33, 37],
     ],
   },
-  {
-    name: 'karpenter',
+  karpenter: {
     images: ['karpenter/controller'],
     claim: 'supported',
     source: 'aws/karpenter-provider-aws:hack/docs/compatibilitymatrix_gen/compatibility.yaml',
@@ -171,8 +159,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.13', 26, 36], ['1.14', 26, 36], ['1.15', 31, 37],
     ],
   },
-  {
-    name: 'keda',
+  keda: {
     images: ['kedacore/keda'],
     alsoNamed: ['keda'],
     claim: 'tested',
@@ -184,8 +171,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['2.21', 34, 36],
     ],
   },
-  {
-    name: 'kubevirt',
+  kubevirt: {
     images: ['kubevirt/virt-operator'],
     claim: 'supported',
     source: 'kubevirt/sig-release:releases/k8s-support-matrix.md',
@@ -194,8 +180,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.6', 31, 33], ['1.7', 32, 34], ['1.8', 33, 35], ['1.9', 34, 36],
     ],
   },
-  {
-    name: 'kyverno',
+  kyverno: {
     images: ['kyverno/kyverno'],
     alsoNamed: ['kyverno'],
     claim: 'supported',
@@ -206,8 +191,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.15', 30, 33], ['1.16', 31, 34], ['1.17', 32, 35], ['1.18', 33, 35],
     ],
   },
-  {
-    name: 'linkerd',
+  linkerd: {
     images: ['linkerd/controller'],
     claim: 'supported',
     source: 'linkerd/website:linkerd.io/content/2-edge/reference/k8s-versions.md',
@@ -216,8 +200,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['2.18', 22, 32], ['2.19', 22, 35], ['2.20', 31, 35],
     ],
   },
-  {
-    name: 'longhorn',
+  longhorn: {
     images: ['longhornio/longhorn-manager'],
     alsoNamed: ['longhorn-manager'],
     claim: 'tested',
@@ -229,8 +212,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.10', 25], ['1.11', 25], ['1.12', 25],
     ],
   },
-  {
-    name: 'rook',
+  rook: {
     images: ['rook/ceph'],
     claim: 'supported',
     source: 'rook/rook:Documentation/Getting-Started/Prerequisites/prerequisites.md',
@@ -240,8 +222,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.17', 28, 33], ['1.18', 29, 34], ['1.19', 30, 35], ['1.20', 31, 36],
     ],
   },
-  {
-    name: 'strimzi',
+  strimzi: {
     images: ['strimzi/operator'],
     claim: 'supported',
     source: 'strimzi/strimzi-kafka-operator:documentation/shared/attributes.adoc',
@@ -263,8 +244,7 @@ export const ADD_ONS: readonly AddOn[] = [
       ['0.51', 30], ['1.0', 30], ['1.1', 30], ['1.2', 30],
     ],
   },
-  {
-    name: 'velero',
+  velero: {
     images: ['velero/velero'],
     alsoNamed: ['velero'],
     claim: 'tested',
@@ -276,4 +256,6 @@ export const ADD_ONS: readonly AddOn[] = [
       ['1.16', 18], ['1.17', 18], ['1.18', 18],
     ],
   },
-];
+};
+
+export const ADD_ONS: readonly AddOn[] = Object.entries(BY_NAME).map(([name, addOn]) => ({ name, ...addOn }));

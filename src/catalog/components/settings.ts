@@ -35,13 +35,14 @@ export type Change = 'deprecated' | 'removed' | 'lockedOn' | 'lockedOff';
  */
 export type ChangeSource = 'binary' | 'history' | 'reference' | `#${number}`;
 
-export type ChangeRow = readonly [
+/** The settings to which one release did the same. */
+export type ChangeGroup = readonly [
   release: Release,
   program: Program | '*',
   type: SettingType,
-  name: string,
   change: Change,
   source: ChangeSource,
+  names: readonly string[],
 ];
 
 /** What one release did to one setting. */
@@ -53,10 +54,6 @@ export interface SettingChange {
   readonly name: string;
   readonly change: Change;
   readonly source: ChangeSource;
-}
-
-export function changeOf([release, program, type, name, change, source]: ChangeRow): SettingChange {
-  return { release, program, type, name, change, source };
 }
 
 export function isAbout(

@@ -5,7 +5,9 @@ import type { Tightening } from './tightening.js';
 
 /** By name, in the order of their releases. */
 export const TIGHTENINGS: ReadonlyMap<string, Tightening> = new Map(
-  [...POD_TIGHTENINGS, ...OBJECT_TIGHTENINGS]
+  [...Object.entries(POD_TIGHTENINGS), ...Object.entries(OBJECT_TIGHTENINGS)]
+    // Only the rows for Pods leave out their kinds.
+    .map(([name, row]) => ({ name, kinds: ['Pod.'], ...row }))
     .sort((left, right) => left.release - right.release)
     .map((tightening) => [tightening.name, tightening]),
 );

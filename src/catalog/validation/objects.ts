@@ -48,9 +48,8 @@ const STRICT_ADDRESSES = {
 } as const;
 
 /** What releases newly refuse in objects other than Pods and their templates. */
-export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
-  {
-    name: 'schedule-time-zone',
+export const OBJECT_TIGHTENINGS: Record<string, Omit<Tightening, 'name'>> = {
+  'schedule-time-zone': {
     release: 29,
     kinds: ['CronJob.batch'],
     fields: ['spec.schedule'],
@@ -62,8 +61,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 116252,
     proof: 'server',
   },
-  {
-    name: 'conversion-ca-bundle',
+  'conversion-ca-bundle': {
     release: 31,
     kinds: ['CustomResourceDefinition.apiextensions.k8s.io'],
     fields: ['spec.conversion.webhook.clientConfig.caBundle'],
@@ -77,8 +75,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 124061,
     proof: 'server',
   },
-  {
-    name: 'volume-affinity-value',
+  'volume-affinity-value': {
     release: 33,
     kinds: ['PersistentVolume.'],
     fields: ['spec.nodeAffinity.required.nodeSelectorTerms.*.matchExpressions.*.values.*'],
@@ -89,8 +86,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 128212,
     proof: 'server',
   },
-  {
-    name: 'service-name',
+  'service-name': {
     release: 33,
     kinds: ['StatefulSet.apps'],
     fields: ['spec.serviceName'],
@@ -101,8 +97,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 130233,
     proof: 'server',
   },
-  {
-    name: 'claim-template',
+  'claim-template': {
     release: 34,
     kinds: ['StatefulSet.apps'],
     fields: ['spec.volumeClaimTemplates.*'],
@@ -116,8 +111,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 131790,
     proof: 'server',
   },
-  {
-    name: 'undefined-volume',
+  'undefined-volume': {
     release: 34,
     kinds: ['StatefulSet.apps'],
     fields: ['spec.template.spec.containers|initContainers.*.volumeMounts.*.name'],
@@ -128,8 +122,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 131790,
     proof: 'server',
   },
-  {
-    name: 'container-without-image',
+  'container-without-image': {
     release: 34,
     kinds: ['StatefulSet.apps'],
     fields: ['spec.template.spec.containers|initContainers.*'],
@@ -140,8 +133,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 131790,
     proof: 'server',
   },
-  {
-    name: 'scale-target-group',
+  'scale-target-group': {
     release: 34,
     kinds: ['HorizontalPodAutoscaler.autoscaling'],
     fields: ['spec.scaleTargetRef'],
@@ -152,8 +144,7 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 132537,
     proof: 'server',
   },
-  {
-    name: 'metric-object-version',
+  'metric-object-version': {
     release: 34,
     kinds: ['HorizontalPodAutoscaler.autoscaling'],
     fields: ['spec.metrics.*.object.describedObject.apiVersion'],
@@ -164,24 +155,21 @@ export const OBJECT_TIGHTENINGS: readonly Tightening[] = [
     pullRequest: 132537,
     proof: 'server',
   },
-  {
+  'service-ip-address': {
     ...STRICT_ADDRESSES,
-    name: 'service-ip-address',
     kinds: ['Service.'],
     fields: ['spec.externalIPs|loadBalancerSourceRanges.*'],
   },
-  {
+  'network-policy-cidr': {
     ...STRICT_ADDRESSES,
-    name: 'network-policy-cidr',
     // Upstream intends stored values to stay valid, but a real 1.34 with the gate on refuses every update of such a policy.
     fails: 'update',
     kinds: ['NetworkPolicy.networking.k8s.io'],
     fields: ['spec.ingress|egress.*.from|to.*.ipBlock.cidr', 'spec.ingress|egress.*.from|to.*.ipBlock.except.*'],
   },
-  {
+  'endpoint-ip-address': {
     ...STRICT_ADDRESSES,
-    name: 'endpoint-ip-address',
     kinds: ['Endpoints.', 'EndpointSlice.discovery.k8s.io'],
     fields: ['subsets.*.addresses|notReadyAddresses.*.ip', 'endpoints.*.addresses.*'],
   },
-];
+};

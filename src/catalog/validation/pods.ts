@@ -19,9 +19,9 @@ const isOneOf = (value: unknown, ...allowed: string[]): boolean => allowed.inclu
 const sharesWithHost = (pod: unknown, field: string): boolean => valueAt(pod, 'spec', field) === true;
 const hasOwnUsers = (pod: unknown): boolean => valueAt(pod, 'spec', 'hostUsers') === false;
 
-const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
-  {
-    name: 'host-sysctl',
+/** What releases newly refuse in Pods, and in the Pod templates of workloads. */
+export const POD_TIGHTENINGS: Record<string, Omit<Tightening, 'name' | 'kinds'>> = {
+  'host-sysctl': {
     release: 29,
     fields: ['spec.securityContext.sysctls.*.name'],
     refuses: (name, pod) =>
@@ -33,8 +33,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 118705,
     proof: 'server',
   },
-  {
-    name: 'apparmor-profile-type',
+  'apparmor-profile-type': {
     release: 30,
     fields: ['spec.securityContext.appArmorProfile', `${CONTAINERS}.securityContext.appArmorProfile`],
     refuses: (profile) => !isOneOf(valueAt(profile, 'type'), 'RuntimeDefault', 'Localhost', 'Unconfined'),
@@ -45,8 +44,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 123435,
     proof: 'server',
   },
-  {
-    name: 'recursive-read-only',
+  'recursive-read-only': {
     release: 31,
     fields: [`${CONTAINERS}.volumeMounts.*`],
     hint: 'recursiveReadOnly',
@@ -62,8 +60,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 125475,
     proof: 'server',
   },
-  {
-    name: 'affinity-keys-without-selector',
+  'affinity-keys-without-selector': {
     release: 31,
     fields: AFFINITY_TERMS,
     hint: 'matchLabelKeys',
@@ -76,8 +73,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 123638,
     proof: 'server',
   },
-  {
-    name: 'affinity-match-label-keys',
+  'affinity-match-label-keys': {
     release: 31,
     fields: AFFINITY_TERMS,
     hint: 'matchLabelKeys',
@@ -94,8 +90,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 123638,
     proof: 'server',
   },
-  {
-    name: 'node-affinity-value',
+  'node-affinity-value': {
     release: 33,
     fields: [`spec.affinity.nodeAffinity.${REQUIRED}.nodeSelectorTerms.*.matchExpressions.*.values.*`],
     refuses: isBadLabelValue,
@@ -105,8 +100,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 128212,
     proof: 'server',
   },
-  {
-    name: 'unmasked-proc-mount',
+  'unmasked-proc-mount': {
     release: 33,
     fields: [`${CONTAINERS}.securityContext.procMount`],
     refuses: (type, pod) => type === 'Unmasked' && !hasOwnUsers(pod),
@@ -117,8 +111,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 130798,
     proof: 'server',
   },
-  {
-    name: 'user-namespace-with-host',
+  'user-namespace-with-host': {
     release: 33,
     fields: ['spec.hostUsers'],
     reportedAt: /^host(Network|PID|IPC)$/i,
@@ -131,8 +124,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 130138,
     proof: 'server',
   },
-  {
-    name: 'resize-policy',
+  'resize-policy': {
     release: 33,
     fields: [`${CONTAINERS}.resizePolicy.*`],
     refuses: (policy) =>
@@ -145,8 +137,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 130905,
     proof: 'server',
   },
-  {
-    name: 'spread-repeated-label-key',
+  'spread-repeated-label-key': {
     release: 34,
     fields: ['spec.topologySpreadConstraints.*.matchLabelKeys'],
     refuses: (keys, pod) =>
@@ -162,8 +153,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 129874,
     proof: 'server',
   },
-  {
-    name: 'user-namespace-with-devices',
+  'user-namespace-with-devices': {
     release: 34,
     fields: [`${CONTAINERS}.volumeDevices.*`],
     refuses: (_, pod) => hasOwnUsers(pod),
@@ -174,8 +164,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 132868,
     proof: 'server',
   },
-  {
-    name: 'windows-pod-resources',
+  'windows-pod-resources': {
     release: 34,
     fields: ['spec.os.name'],
     reportedAt: /^resources$/,
@@ -188,8 +177,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 133046,
     proof: 'server',
   },
-  {
-    name: 'probe-host',
+  'probe-host': {
     release: 34,
     fields: [
       `${CONTAINERS}.livenessProbe|readinessProbe|startupProbe.httpGet|tcpSocket.host`,
@@ -207,8 +195,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 125271,
     proof: 'server',
   },
-  {
-    name: 'pod-ip-address',
+  'pod-ip-address': {
     release: 36,
     fields: ['spec.hostAliases.*.ip', 'spec.dnsConfig.nameservers.*'],
     refuses: isAmbiguousAddress,
@@ -218,8 +205,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 137053,
     proof: 'feature gate',
   },
-  {
-    name: 'init-container-resize',
+  'init-container-resize': {
     release: 36,
     fields: ['spec.initContainers.*'],
     hint: 'RestartContainer',
@@ -233,8 +219,7 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 137458,
     proof: 'release notes',
   },
-  {
-    name: 'image-volume-reference',
+  'image-volume-reference': {
     release: 37,
     fields: ['spec.volumes.*.image'],
     hint: /pullPolicy|reference|image["']?\s*:\s*\{/,
@@ -245,7 +230,4 @@ const ROWS: readonly Omit<Tightening, 'kinds'>[] = [
     pullRequest: 135989,
     proof: 'release notes',
   },
-];
-
-/** What releases newly refuse in Pods, and in the Pod templates of workloads. */
-export const POD_TIGHTENINGS: readonly Tightening[] = ROWS.map((row) => ({ ...row, kinds: ['Pod.'] }));
+};
