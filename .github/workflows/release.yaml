@@ -6,6 +6,20 @@ permissions:
   contents: read
 
 jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    # .ci/run installs from Debian, and the test of a release is skipped where it may not make namespaces.
+    container: { image: 'node:20-bookworm', options: --init --privileged }
+    steps:
+      - uses: actions/checkout@v5
+        # The upgrades from earlier releases build those from Git.
+        with: { fetch-depth: 0, persist-credentials: false }
+      - uses: mamba-org/setup-micromamba@v2
+        with: { init-shell: none }
+      - run: git config --system safe.directory '*'
+      - run: .ci/run
+
   executable:
     strategy:
       matrix:
@@ -26,7 +40,7 @@ jobs:
         with: { name: '${{ matrix.platform }}', path: 'apiaudit-*.tar.gz' }
 
   publish:
-    needs: executable
+    needs: [ci, executable]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { copyFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect } from 'chai';
+import { parse } from 'yaml';
 import { VERSION } from '../../src/version.js';
 import { mayBuildImages, pushBaseImage } from '../support/base-image.js';
 import { actionlint, toolPath } from '../support/binaries.js';
@@ -23,6 +24,12 @@ describe('the workflows', () => {
   it('pass actionlint', async () => {
     const env = { PATH: dirname(program) + delimiter + process.env.PATH };
     expect(await run(program, [], { cwd: ROOT, env })).to.include({ code: 0, stdout: '' });
+  });
+
+  it('publish only what has passed CI', () => {
+    const { jobs } = parse(readFileSync(`${ROOT}.github/workflows/release.yaml`, 'utf8'));
+    expect(jobs.publish.needs).to.include('ci');
+    expect(jobs.ci.steps.at(-1)).to.deep.equal({ run: '.ci/run' });
   });
 
   it('list the libraries that are bundled, and not the tools that test them', async () => {
