@@ -6,7 +6,7 @@ import { documentsOf, fixture } from '../support/manifests.js';
 import { admissionRule, crd, deployment, webhookConfiguration } from '../support/objects.js';
 import { eventually } from '../support/processes.js';
 import { findingsOf, followFix, policyFlag, scan, severities, yamlFile } from '../support/scan.js';
-import { withControlPlane } from '../support/suite.js';
+import { story, withControlPlane } from '../support/suite.js';
 import { calling, failureOf, released } from '../support/trials.js';
 
 const GROUP = 'source.example.com';
@@ -89,37 +89,42 @@ describe('an add-on upgrade that drops a CRD version, on 1.34', () => {
     await plane.kubectl(['apply', '--dry-run=server', '-f', yamlFile(plane, unserved)]);
   });
 
-  it('is refused by the server until the suggested commands are followed, and they clear their findings', async () => {
-    expect(await plane.apply(incoming).catch((error) => error.message)).to.contain('storedVersions');
-    const rules = ['crd-stored-version', 'admission-rule-removed-version', 'deprecated-api-reference'];
-    const toFix = ({ findings }: Report) =>
-      findings.filter(
-        ({ rule, object }) => rules.includes(rule) || ['cleaned', 'reapplied'].includes(object?.name ?? ''),
-      );
-    for (const finding of toFix(report)) await followFix(plane, finding);
-    expect(toFix(await audit())).to.deep.equal([]);
-    const { managedFields } = (await plane.json('GET', `${repos('v1')}/reapplied`)).metadata;
-    expect(managedFields[0].fieldsV1).to.have.property('f:spec');
-    await plane.apply(incoming);
-  });
+  story('goes through once the fixes are followed', (step) => {
+    step(
+      'is refused by the server until the suggested commands are followed, and they clear their findings',
+      async () => {
+        expect(await plane.apply(incoming).catch((error) => error.message)).to.contain('storedVersions');
+        const rules = ['crd-stored-version', 'admission-rule-removed-version', 'deprecated-api-reference'];
+        const toFix = ({ findings }: Report) =>
+          findings.filter(
+            ({ rule, object }) => rules.includes(rule) || ['cleaned', 'reapplied'].includes(object?.name ?? ''),
+          );
+        for (const finding of toFix(report)) await followFix(plane, finding);
+        expect(toFix(await audit())).to.deep.equal([]);
+        const { managedFields } = (await plane.json('GET', `${repos('v1')}/reapplied`)).metadata;
+        expect(managedFields[0].fieldsV1).to.have.property('f:spec');
+        await plane.apply(incoming);
+      },
+    );
 
-  it('then breaks just what was still a Blocker', async () => {
-    await eventually(async () => expect(await failureOf(oldCaller, plane)).to.contain('404'));
-    expect(await failureOf(oldChart, plane)).to.match(/no matches for kind/);
-    expect((await serverSideApply('leftover', 'v1')).code).to.equal(500);
+    step('then breaks just what was still a Blocker', async () => {
+      await eventually(async () => expect(await failureOf(oldCaller, plane)).to.contain('404'));
+      expect(await failureOf(oldChart, plane)).to.match(/no matches for kind/);
+      expect((await serverSideApply('leftover', 'v1')).code).to.equal(500);
 
-    expect(await failureOf(newCaller, plane)).to.equal(undefined);
-    expect((await plane.json('GET', repos('v1'))).items).to.have.length(6);
-    for (const name of ['cleaned', 'modern']) expect((await serverSideApply(name, 'v1')).code).to.equal(200);
-    await deployChart(plane, 'new-chart', [repo('new-chart', 'v1')]);
-  });
+      expect(await failureOf(newCaller, plane)).to.equal(undefined);
+      expect((await plane.json('GET', repos('v1'))).items).to.have.length(6);
+      for (const name of ['cleaned', 'modern']) expect((await serverSideApply(name, 'v1')).code).to.equal(200);
+      await deployChart(plane, 'new-chart', [repo('new-chart', 'v1')]);
+    });
 
-  it('still finds the leftover and the release once the version is gone, and repairs the leftover', async () => {
-    const after = await scan(plane);
-    expect(severities(after, 'deprecated-api-helm')).to.deep.equal({ 'old-chart': 'Blocker' });
-    expect(severities(after, 'deprecated-api-object')).to.deep.equal({ leftover: 'Warning', 'old-chart': 'Warning' });
-    await followFix(plane, findingsOf(after, 'deprecated-api-object')[0]);
-    expect((await serverSideApply('leftover', 'v1')).code).to.equal(200);
+    step('still finds the leftover and the release once the version is gone, and repairs the leftover', async () => {
+      const after = await scan(plane);
+      expect(severities(after, 'deprecated-api-helm')).to.deep.equal({ 'old-chart': 'Blocker' });
+      expect(severities(after, 'deprecated-api-object')).to.deep.equal({ leftover: 'Warning', 'old-chart': 'Warning' });
+      await followFix(plane, findingsOf(after, 'deprecated-api-object')[0]);
+      expect((await serverSideApply('leftover', 'v1')).code).to.equal(200);
+    });
   });
 
   it('warns of a deprecated version and a stale stored version, even with no objects to rewrite', async () => {

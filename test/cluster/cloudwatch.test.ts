@@ -28,7 +28,6 @@ const times = <Item>(length: number, make: (index: number) => Item) =>
 describe('callers on a cluster whose audit log is in CloudWatch', () => {
   let plane: ControlPlane;
   let cloud: CloudWatch;
-  let operator: RunningOperator | undefined;
 
   const log = (events: EventOptions[], group = GROUP, stream = 'kube-apiserver-audit-a') =>
     cloud.put(
@@ -73,10 +72,7 @@ describe('callers on a cluster whose audit log is in CloudWatch', () => {
     ]);
   });
   afterEach(() => cloud && Object.assign(cloud.state, { refusal: undefined, group: {} }));
-  after(async () => {
-    await operator?.stop();
-    await cloud?.stop();
-  });
+  after(() => cloud?.stop());
 
   describe('in a scan', () => {
     it('are named over the lookback, with little downloaded and within the quota', async () => {
@@ -138,6 +134,9 @@ describe('callers on a cluster whose audit log is in CloudWatch', () => {
   });
 
   describe('in the operator', () => {
+    let operator: RunningOperator | undefined;
+    let first: Partial<Report>;
+
     async function restart(signal?: NodeJS.Signals): Promise<void> {
       await operator?.stop(signal);
       operator = await startOperator(
@@ -148,13 +147,17 @@ describe('callers on a cluster whose audit log is in CloudWatch', () => {
       );
     }
 
-    it('are filled in over the lookback at the first start', async () => {
+    before(async () => {
       await installCrds(plane);
       await applyPolicy(plane, 'next', SPEC);
       await restart();
       await statusOf(plane, 'next');
-      const status = await statusWhen(plane, 'next', (latest) => stateOf(latest) === 'Ok');
-      expect(callersIn(status)).to.deep.equal({ tuner: 'Blocker 2', fixed: 'Warning 1' });
+      first = await statusWhen(plane, 'next', (latest) => stateOf(latest) === 'Ok');
+    });
+    after(() => operator?.stop());
+
+    it('are filled in over the lookback at the first start', () => {
+      expect(callersIn(first)).to.deep.equal({ tuner: 'Blocker 2', fixed: 'Warning 1' });
     });
 
     it('are counted once through late events and restarts', async () => {
@@ -166,14 +169,15 @@ describe('callers on a cluster whose audit log is in CloudWatch', () => {
     });
 
     it('are kept while CloudWatch refuses, and caught up with afterwards', async () => {
+      await log([callBy('steady', 2000)]);
+      await auditNow(plane, 'next');
       cloud.state.refusal = 'ExpiredTokenException';
-      await log([callBy('tuner', 1000)]);
+      await log([callBy('steady', 1000)]);
       const blind = await auditNow(plane, 'next');
-      expect([stateOf(blind).split(' ')[0], callersIn(blind).tuner]).to.deep.equal(['Failed', 'Blocker 4']);
+      expect([stateOf(blind).split(' ')[0], callersIn(blind).steady]).to.deep.equal(['Failed', 'Blocker 1']);
       cloud.state.refusal = undefined;
       const status = await auditNow(plane, 'next');
-      expect([stateOf(status), callersIn(status).tuner]).to.deep.equal(['Ok', 'Blocker 5']);
-      await operator?.stop();
+      expect([stateOf(status), callersIn(status).steady]).to.deep.equal(['Ok', 'Blocker 2']);
     });
   });
 

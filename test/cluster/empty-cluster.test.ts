@@ -42,14 +42,11 @@ describe('a scan that has to list through a deprecated API', () => {
   const isCounted = async () =>
     /requested_deprecated_apis\{[^}]*podsecuritypolicies/.test((await plane.request('GET', '/metrics')).text);
 
-  it('does so only when the target removes it', async () => {
+  it('does so only when the target removes it, and is not reported by the next scan', async () => {
     await scan(plane, '--target=1.24');
     expect(await isCounted()).to.equal(false);
     await scan(plane, '--target=1.25');
     expect(await isCounted()).to.equal(true);
-  });
-
-  it('is not reported by the next scan', async () => {
     expect(aboutPolicies(await scan(plane))).to.deep.equal([]);
     expect(aboutPolicies(await scan(plane, `--audit-log=${plane.auditLog}`))).to.deep.equal([]);
   });

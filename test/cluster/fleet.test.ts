@@ -11,8 +11,8 @@ import { node, staticPod } from '../support/components.js';
 import type { ControlPlane } from '../support/control-plane.js';
 import { deployment, flowSchema, namespace } from '../support/objects.js';
 import { applyPolicy, auditNow, installCrds, startOperator, statusOf } from '../support/operator.js';
-import { freePort } from '../support/processes.js';
-import { withControlPlane } from '../support/suite.js';
+import { eventually, freePort } from '../support/processes.js';
+import { story, useCleanUp, withControlPlane } from '../support/suite.js';
 
 describe('a fleet on its way to 1.34', () => {
   let eu: ControlPlane;
@@ -26,6 +26,8 @@ describe('a fleet on its way to 1.34', () => {
   const oldFlag = staticPod('kube-apiserver', { command: ['kube-apiserver', '--cloud-provider=external'] });
   const run = (...args: string[]) => apiaudit(args, { env: { KUBECONFIG: kubeconfig }, cwd: eu.folder });
   const scanEu = (...flags: string[]) => run('scan', '--context=prod-eu', '--target=1.34', ...flags);
+  const deleteSite = () => eu.kubectl(['delete', '--ignore-not-found', 'deployment/site', '-n', 'shop']);
+  const afterwards = useCleanUp();
 
   withControlPlane({ release: '1.31', auditLog: false }, async (started) => {
     eu = started;
@@ -144,9 +146,10 @@ describe('a fleet on its way to 1.34', () => {
   it('frees a cluster by its cause, however many objects share that', async () => {
     const volumes = [{ name: 'source', gitRepo: { repository: 'https://git.example/site' } }];
     const sites = ['one', 'two', 'three'].map((name) => deployment(name, { namespace: 'default' }, { volumes }));
+    await deleteSite();
     await eu.apply(...sites);
+    afterwards(() => eu.kubectl(['delete', 'deployment', '--all', '-n', 'default']));
     const { work }: Fleet = JSON.parse((await run('fleet', '--context=prod-eu', '--target=1.34', '-o', 'json')).stdout);
-    await eu.kubectl(['delete', 'deployment', '--all', '-n', 'default']);
     expect(work.filter(({ rule }) => rule === 'deprecated-field').map(({ subjects }) => subjects?.length)).to.eql([3]);
   });
 
@@ -157,6 +160,7 @@ describe('a fleet on its way to 1.34', () => {
     let [whole, nearer] = ['', ''];
     before(async () => {
       browser = await launchBrowser();
+      await deleteSite();
       const volumes = [{ name: 'source', gitRepo: { repository: 'https://git.example/site' } }];
       await eu.apply(...['blog', 'wiki'].map((name) => deployment(name, { namespace: 'shop' }, { volumes })));
       writeFileSync(join(eu.folder, 'teams.json'), (await scanEu('--team-label=team', '-o', 'json')).stdout);
@@ -224,50 +228,57 @@ describe('a fleet on its way to 1.34', () => {
   });
 
   it('reads saved reports, and names one that is none', async () => {
+    writeFileSync(join(eu.folder, 'saved.json'), (await scanEu('-o', 'json')).stdout);
     writeFileSync(join(eu.folder, 'empty.json'), '');
-    const { code, stdout, stderr } = await run('fleet', 'eu.json', 'empty.json', '-o', 'markdown');
+    const { code, stdout, stderr } = await run('fleet', 'saved.json', 'empty.json', '-o', 'markdown');
     expect([code, stderr]).to.deep.equal([2, 'apiaudit: empty.json is not a report: save one with -o json\n']);
     expect(stdout).to.contain('| prod-eu | 1.31 | 2025-11-11 | 1.34 | 1.31 | Blocked |');
   });
 
-  it("keeps firstSeen through the operator's restart, exports the plan, and prints its status", async () => {
-    await installCrds(us);
-    await applyPolicy(us, 'upgrade', { targetVersion: '1.34' });
-    expect(await run('report', 'upgrade', '--context=prod-us')).to.include({ code: 3 });
-    const first = await startOperator(us, ['--no-leader-election']);
-    const { generatedAt } = await statusOf(us, 'upgrade').finally(() => first.stop());
-    const second = await startOperator(us, ['--no-leader-election']);
-    try {
-      while ((await auditNow(us, 'upgrade')).generatedAt === generatedAt);
-      const { findings } = await reportOf(['report', 'upgrade', `--kubeconfig=${us.kubeconfig}`]);
-      expect(findings[0]).to.include({ rule: 'component-config', firstSeen: generatedAt });
-      expect((await second.metrics()).match(/^apiaudit_(cluster_info|blockers|support_end\w+)\{.*/gm)).to.deep.equal([
-        'apiaudit_cluster_info{policy="upgrade",cluster_version="1.32",target_version="1.34",safe_through="1.32"} 1',
-        'apiaudit_blockers{policy="upgrade",breaks_in="1.33"} 1',
-        'apiaudit_blockers{policy="upgrade",breaks_in="1.34"} 0',
-        `apiaudit_support_end_timestamp_seconds{policy="upgrade",supported_by="Kubernetes"} ${Date.parse('2026-02-28') / 1000}`,
-      ]);
-    } finally {
-      await second.stop();
-    }
-    expect(await run('report', 'upgrade', '--context=prod-us')).to.include({ code: 1 });
-    expect(await us.kubectl(['get', 'aap'])).to.match(/SAFE THROUGH +UPGRADE .*\n.* 1.32 /);
-  });
+  story("has an operator's status as its report", (step) => {
+    step("keeps firstSeen through the operator's restart, exports the plan, and prints its status", async () => {
+      await installCrds(us);
+      await applyPolicy(us, 'upgrade', { targetVersion: '1.34' });
+      expect(await run('report', 'upgrade', '--context=prod-us')).to.include({ code: 3 });
+      const first = await startOperator(us, ['--no-leader-election']);
+      const { generatedAt } = await statusOf(us, 'upgrade').finally(() => first.stop());
+      const second = await startOperator(us, ['--no-leader-election']);
+      try {
+        while ((await auditNow(us, 'upgrade')).generatedAt === generatedAt);
+        const { findings } = await reportOf(['report', 'upgrade', `--kubeconfig=${us.kubeconfig}`]);
+        expect(findings[0]).to.include({ rule: 'component-config', firstSeen: generatedAt });
+        await eventually(async () =>
+          expect(
+            (await second.metrics()).match(/^apiaudit_(cluster_info|blockers|support_end\w+)\{.*/gm),
+          ).to.deep.equal([
+            'apiaudit_cluster_info{policy="upgrade",cluster_version="1.32",target_version="1.34",safe_through="1.32"} 1',
+            'apiaudit_blockers{policy="upgrade",breaks_in="1.33"} 1',
+            'apiaudit_blockers{policy="upgrade",breaks_in="1.34"} 0',
+            `apiaudit_support_end_timestamp_seconds{policy="upgrade",supported_by="Kubernetes"} ${Date.parse('2026-02-28') / 1000}`,
+          ]),
+        );
+      } finally {
+        await second.stop();
+      }
+      expect(await run('report', 'upgrade', '--context=prod-us')).to.include({ code: 1 });
+      expect(await us.kubectl(['get', 'aap'])).to.match(/SAFE THROUGH +UPGRADE .*\n.* 1.32 /);
+    });
 
-  it('prints no Ready from a status that is out of date', async () => {
-    const status = { verdict: 'Ready', generatedAt: '2020-01-01T00:00:00Z' };
-    await us.kubectl([
-      'patch',
-      'aap/upgrade',
-      '--subresource=status',
-      '--type=merge',
-      '-p',
-      JSON.stringify({ status }),
-    ]);
-    const { code, stdout } = await run('report', 'upgrade', '--context=prod-us');
-    expect(code).to.equal(3);
-    expect(stdout)
-      .to.match(/^Unknown/)
-      .and.contain('Out of date: the last audit is stale');
+    step('prints no Ready from a status that is out of date', async () => {
+      const status = { verdict: 'Ready', generatedAt: '2020-01-01T00:00:00Z' };
+      await us.kubectl([
+        'patch',
+        'aap/upgrade',
+        '--subresource=status',
+        '--type=merge',
+        '-p',
+        JSON.stringify({ status }),
+      ]);
+      const { code, stdout } = await run('report', 'upgrade', '--context=prod-us');
+      expect(code).to.equal(3);
+      expect(stdout)
+        .to.match(/^Unknown/)
+        .and.contain('Out of date: the last audit is stale');
+    });
   });
 });

@@ -96,7 +96,12 @@ describe('fix, on a 1.21 server', () => {
   itKeepsTheMeaningOf('1.21.yaml', () => plane);
 
   it('gives a CRD a schema that prunes nothing and validates as before', async () => {
-    const ponds = '/apis/example.com/v1/namespaces/default/ponds';
+    const [{ fixed, newPath }] = pairsOf('1.21.yaml');
+    const group = 'own.example.com';
+    await plane.json('POST', newPath, {
+      body: { ...fixed, metadata: { name: `ponds.${group}` }, spec: { ...fixed.spec, group } },
+    });
+    const ponds = `/apis/${group}/v1/namespaces/default/ponds`;
     const deep = { a: { b: [{ c: 1 }] } };
     const spec = {
       port: 'web',
@@ -107,7 +112,7 @@ describe('fix, on a 1.21 server', () => {
       named: deep,
       ...deep,
     };
-    const body = { apiVersion: 'example.com/v1', kind: 'Pond', metadata: { name: 'mill' }, spec, extra: deep };
+    const body = { apiVersion: `${group}/v1`, kind: 'Pond', metadata: { name: 'mill' }, spec, extra: deep };
     await eventually(() => plane.json('GET', ponds));
     expect(await plane.json('POST', ponds, { body })).to.deep.include({ spec, extra: deep });
     const shallow = await plane.request('POST', ponds, { body: { ...body, spec: { depth: 0 } } });
@@ -120,14 +125,19 @@ describe('fix, on a 1.24 server that is upgraded to 1.31', () => {
   withControlPlane({ release: '1.24', ...WITH_BETAS }, (started) => (plane = started));
   itKeepsTheMeaningOf('1.24.yaml', () => plane);
 
-  it('keeps the meaning of the early flow control betas', async () => {
+  describe('after the upgrade', () => {
     const pairs = pairsOf('flow-control.yaml');
-    for (const { old, oldPath } of pairs) await plane.json('POST', oldPath, { body: old });
-    await plane.restart('1.31');
-    for (const pair of pairs) await expectSameAfterFix(plane, pair);
-  });
+    before(async () => {
+      for (const { old, oldPath } of pairs) await plane.json('POST', oldPath, { body: old });
+      await plane.restart('1.31');
+    });
 
-  itKeepsTheMeaningOf('1.31.yaml', () => plane);
+    it('keeps the meaning of the early flow control betas', async () => {
+      for (const pair of pairs) await expectSameAfterFix(plane, pair);
+    });
+
+    itKeepsTheMeaningOf('1.31.yaml', () => plane);
+  });
 });
 
 describe('manifests, on a 1.34 server', () => {

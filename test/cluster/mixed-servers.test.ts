@@ -16,10 +16,9 @@ import {
   type RunningOperator,
 } from '../support/operator.js';
 import { eventually } from '../support/processes.js';
-import { withControlPlane } from '../support/suite.js';
+import { story, withControlPlane } from '../support/suite.js';
 
-describe('the operator, behind a balancer over API servers of two releases', function () {
-  this.bail(true);
+describe('the operator, behind a balancer over API servers of two releases', () => {
   let old: ControlPlane;
   let newer: ControlPlane;
   let backends: ControlPlane[];
@@ -53,24 +52,26 @@ describe('the operator, behind a balancer over API servers of two releases', fun
     balancer.close();
   });
 
-  it('notices a new server that joins and breaks no watch, at the next change in the cluster', async () => {
-    backends = [old, newer];
-    await old.apply(deployment('web'));
-    const { upgrade } = await statusWhen(old, 'main', (status) => status.upgrade !== undefined);
-    expect(upgrade).to.include({ from: '1.33', to: '1.34', phase: 'ControlPlane' });
-  });
+  story('follows an upgrade that is begun and taken back', (step) => {
+    step('notices a new server that joins and breaks no watch, at the next change in the cluster', async () => {
+      backends = [old, newer];
+      await old.apply(deployment('web'));
+      const { upgrade } = await statusWhen(old, 'main', (status) => status.upgrade !== undefined);
+      expect(upgrade).to.include({ from: '1.33', to: '1.34', phase: 'ControlPlane' });
+    });
 
-  it('follows the same upgrade under a new leader', async () => {
-    const { upgrade } = await statusOf(old, 'main');
-    operators.push(await startOperator(old, [flag]));
-    await operators[0].stop('SIGTERM');
-    expect((await auditNow(old, 'main')).upgrade).to.deep.equal(upgrade);
-  });
+    step('follows the same upgrade under a new leader', async () => {
+      const { upgrade } = await statusOf(old, 'main');
+      operators.push(await startOperator(old, [flag]));
+      await operators[0].stop('SIGTERM');
+      expect((await auditNow(old, 'main')).upgrade).to.deep.equal(upgrade);
+    });
 
-  it('takes the loss of the new server for a rollback', async () => {
-    backends = [old];
-    for (const socket of sockets) socket.destroy();
-    await statusWhen(old, 'main', ({ upgrade, verdict }) => !upgrade && verdict === 'Ready');
-    await eventually(async () => expect(await old.kubectl(['get', 'events'])).to.contain('UpgradeRolledBack'));
+    step('takes the loss of the new server for a rollback', async () => {
+      backends = [old];
+      for (const socket of sockets) socket.destroy();
+      await statusWhen(old, 'main', ({ upgrade, verdict }) => !upgrade && verdict === 'Ready');
+      await eventually(async () => expect(await old.kubectl(['get', 'events'])).to.contain('UpgradeRolledBack'));
+    });
   });
 });

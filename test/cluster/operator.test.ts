@@ -14,7 +14,7 @@ import {
 } from '../support/operator.js';
 import { eventually } from '../support/processes.js';
 import { scan, severities } from '../support/scan.js';
-import { withControlPlane } from '../support/suite.js';
+import { useCleanUp, withControlPlane } from '../support/suite.js';
 
 describe('the operator', () => {
   let plane: ControlPlane;
@@ -36,11 +36,25 @@ describe('the operator', () => {
     await installCrds(plane);
     await plane.apply(role('stale', 'v1beta1'));
     operator = await startOperator(plane);
+    await plane.apply({ apiVersion: 'apiaudit.dev/v1', kind: 'ApiAuditPolicy', metadata: { name: 'main' } });
+    await statusOf(plane, 'main');
   });
   after(() => operator?.stop());
+  const afterwards = useCleanUp();
+
+  /** A policy that lasts as long as the test. */
+  async function ownPolicy(name: string, spec: object): Promise<void> {
+    await applyPolicy(plane, name, spec);
+    afterwards(() => plane.request('DELETE', `${POLICIES}/${name}`));
+  }
+
+  async function turnReady(): Promise<void> {
+    await plane.apply(role('stale', 'v1'));
+    await applyPolicy(plane, 'main', { interval: '1s', lookback: '2s' });
+    await eventually(async () => expect((await statusOf(plane, 'main')).verdict).to.equal('Ready'));
+  }
 
   it('audits a policy with no spec at all, and names what will break in its status', async () => {
-    await plane.apply({ apiVersion: 'apiaudit.dev/v1', kind: 'ApiAuditPolicy', metadata: { name: 'main' } });
     const status = await statusOf(plane, 'main');
     expect(status).to.include({
       verdict: 'Blocked',
@@ -65,20 +79,20 @@ describe('the operator', () => {
   });
 
   it('exports the verdict and the findings', async () => {
-    expect((await operator.metrics()).split('\n')).to.include.members([
-      'apiaudit_verdict{policy="main",target_version="1.22",verdict="Blocked"} 1',
-      'apiaudit_verdict{policy="main",target_version="1.22",verdict="Ready"} 0',
-      'apiaudit_findings{policy="main",rule="deprecated-api-object",severity="Blocker",finding_namespace="default",team=""} 1',
-      'apiaudit_source_up{policy="main",source="objects"} 1',
-      'apiaudit_queue_depth 0',
-    ]);
+    await eventually(async () =>
+      expect((await operator.metrics()).split('\n')).to.include.members([
+        'apiaudit_verdict{policy="main",target_version="1.22",verdict="Blocked"} 1',
+        'apiaudit_verdict{policy="main",target_version="1.22",verdict="Ready"} 0',
+        'apiaudit_findings{policy="main",rule="deprecated-api-object",severity="Blocker",finding_namespace="default",team=""} 1',
+        'apiaudit_source_up{policy="main",source="objects"} 1',
+        'apiaudit_queue_depth 0',
+      ]),
+    );
   });
 
   it('turns Ready by itself once the object is fixed and the counter stops rising, and marks that with an Event', async () => {
-    await plane.apply(role('stale', 'v1'));
-    await applyPolicy(plane, 'main', { interval: '1s', lookback: '2s' });
-    await eventually(async () => expect((await statusOf(plane, 'main')).verdict).to.equal('Ready'));
-    expect(await operator.metrics()).to.not.contain('severity="Blocker"');
+    await turnReady();
+    await eventually(async () => expect(await operator.metrics()).to.not.contain('severity="Blocker"'));
     await eventually(async () => {
       const { items } = await plane.json(
         'GET',
@@ -88,68 +102,29 @@ describe('the operator', () => {
     });
   });
 
-  it('passes the gate only for the audited target', async () => {
-    expect(await gate('main', '--target=1.22')).to.include({ code: 0 });
-    const other = await gate('main', '--target=1.23');
-    expect([other.code, other.stdout]).to.deep.equal([
-      3,
-      'Unknown  main: the last audit was for the target 1.22, not 1.23\n',
-    ]);
-    expect(await gate('nobody')).to.include({ code: 2 });
-  });
-
   it('stalls an invalid policy with the reason, and recovers when it is mended', async () => {
-    await applyPolicy(plane, 'odd', { lookback: '90d' });
+    await ownPolicy('odd', { lookback: '90d' });
     expect(await conditions('odd')).to.include({ Stalled: 'True InvalidSpec', UpgradeReady: 'Unknown InvalidSpec' });
     expect((await gate('odd')).stdout).to.contain('lookback must be between 1s and 35d');
 
     await applyPolicy(plane, 'odd', { targetVersion: '1.20' });
     expect(await conditions('odd')).to.include({ Stalled: 'True TargetPassed' });
-    expect(await operator.metrics()).to.not.contain('apiaudit_verdict{policy="odd"');
+    await eventually(async () => expect(await operator.metrics()).to.not.contain('apiaudit_verdict{policy="odd"'));
     await applyPolicy(plane, 'odd', {});
     expect(await conditions('odd')).to.not.have.property('Stalled');
   });
 
   it('keeps the status of a suspended policy, and drops the series of a deleted one', async () => {
-    await applyPolicy(plane, 'odd', { suspend: true });
-    expect(await conditions('odd')).to.include({ Audited: 'False Suspended', UpgradeReady: 'False Blocked' });
-    expect((await gate('odd')).stdout).to.contain('not being audited (Suspended)');
-    await applyPolicy(plane, 'odd', {});
-    await statusOf(plane, 'odd');
-    expect(await operator.metrics()).to.contain('policy="odd"');
-    await plane.json('DELETE', `${POLICIES}/odd`);
-    await eventually(async () => expect(await operator.metrics()).to.not.contain('policy="odd"'));
-  });
-
-  it('carries on when the API server is killed, and moves `next` on when it comes back upgraded', async () => {
-    await applyPolicy(plane, 'pinned', { targetVersion: '1.21', interval: '1s' });
-    await plane.stopApiServer();
-    await eventually(async () => expect(await operator.metrics()).to.match(/policy="main".*verdict="Unknown"\} 1/));
-    await plane.restart('1.22');
-    await eventually(async () =>
-      expect(await statusOf(plane, 'main')).to.include({ targetVersion: '1.23', verdict: 'Ready' }),
-    );
-    await eventually(async () => expect(await conditions('pinned')).to.include({ Stalled: 'True TargetPassed' }));
-    expect(await auditNow(plane, 'main')).to.include({ clusterVersion: '1.22' });
-  });
-
-  it('notices that etcd was restored from a backup, and lists again', async () => {
-    const verdictIs = (wanted: string) => statusWhen(plane, 'main', ({ verdict }) => verdict === wanted);
-    await applyPolicy(plane, 'main', { targetVersion: '1.25', interval: '24h', lookback: '1s' });
-    await plane.json('DELETE', `${POLICIES}/pinned`);
-    await statusOf(plane, 'main');
-    await verdictIs('Ready');
-    // The operator is frozen, so the backup has the old CronJob beside a status that says Ready.
-    operator.child.kill('SIGSTOP');
-    await plane.apply(cronJob('restored', 'batch/v1beta1'));
-    const restore = plane.backUpEtcd();
-    await plane.kubectl(['delete', 'cronjob/restored']);
-    operator.child.kill('SIGCONT');
-    for (let writes = 0; writes < 300; writes++)
-      await plane.json('PATCH', '/api/v1/namespaces/default', { body: { metadata: { labels: { n: `${writes}` } } } });
-    await auditNow(plane, 'main');
-    await restore();
-    await statusWhen(plane, 'main', (status) => severities(status, 'deprecated-api-object').restored === 'Blocker');
+    await ownPolicy('paused', {});
+    await statusOf(plane, 'paused');
+    await applyPolicy(plane, 'paused', { suspend: true });
+    expect(await conditions('paused')).to.include({ Audited: 'False Suspended', UpgradeReady: 'False Blocked' });
+    expect((await gate('paused')).stdout).to.contain('not being audited (Suspended)');
+    await applyPolicy(plane, 'paused', {});
+    await statusOf(plane, 'paused');
+    await eventually(async () => expect(await operator.metrics()).to.contain('policy="paused"'));
+    await plane.json('DELETE', `${POLICIES}/paused`);
+    await eventually(async () => expect(await operator.metrics()).to.not.contain('policy="paused"'));
   });
 
   it('puts the Event of a custom resource on it, and not on the built-in object of its kind and name', async () => {
@@ -160,8 +135,8 @@ describe('the operator', () => {
       metadata: { name: 'web' },
       spec: { clusterIP: 'None' },
     });
-    await applyPolicy(plane, 'main', { retiredApis: [{ apiVersion: 'serving.knative.dev/v1' }] });
-    await statusOf(plane, 'main');
+    await ownPolicy('retiring', { retiredApis: [{ apiVersion: 'serving.knative.dev/v1' }] });
+    await statusOf(plane, 'retiring');
     await eventually(() =>
       plane.apply({ apiVersion: 'serving.knative.dev/v1', kind: 'Service', metadata: { name: 'web' }, spec: { a: 1 } }),
     );
@@ -176,13 +151,64 @@ describe('the operator', () => {
     });
   });
 
-  it('exits cleanly on SIGTERM and frees the Lease, after which the gate and the report say Unknown', async () => {
-    expect(await operator.stop('SIGTERM')).to.equal(0);
-    expect(logged().at(-1)).to.include({ level: 'info', message: 'stopped' });
-    const lease = await plane.json('GET', '/apis/coordination.k8s.io/v1/namespaces/default/leases/apiaudit');
-    expect(lease.spec.holderIdentity).to.equal('');
-    const answers = await Promise.all([gate('main'), apiaudit(['report', 'main', `--kubeconfig=${plane.kubeconfig}`])]);
-    expect(answers.map(({ code }) => code)).to.deep.equal([3, 3]);
-    for (const { stdout } of answers) expect(stdout).to.contain('no operator is running');
+  describe('once it is Ready', () => {
+    before(turnReady);
+
+    it('passes the gate only for the audited target', async () => {
+      expect(await gate('main', '--target=1.22')).to.include({ code: 0 });
+      const other = await gate('main', '--target=1.23');
+      expect([other.code, other.stdout]).to.deep.equal([
+        3,
+        'Unknown  main: the last audit was for the target 1.22, not 1.23\n',
+      ]);
+      expect(await gate('nobody')).to.include({ code: 2 });
+    });
+
+    it('carries on when the API server is killed, and moves `next` on when it comes back upgraded', async () => {
+      await ownPolicy('pinned', { targetVersion: '1.21', interval: '1s' });
+      await plane.stopApiServer();
+      await eventually(async () =>
+        expect(await operator.metrics()).to.match(/policy="main".*verdict="Unknown"\} 1/),
+      ).finally(() => plane.restart('1.22'));
+      await eventually(async () =>
+        expect(await statusOf(plane, 'main')).to.include({ targetVersion: '1.23', verdict: 'Ready' }),
+      );
+      await eventually(async () => expect(await conditions('pinned')).to.include({ Stalled: 'True TargetPassed' }));
+      expect(await auditNow(plane, 'main')).to.include({ clusterVersion: '1.22' });
+    });
+
+    it('notices that etcd was restored from a backup, and lists again', async () => {
+      const verdictIs = (wanted: string) => statusWhen(plane, 'main', ({ verdict }) => verdict === wanted);
+      await applyPolicy(plane, 'main', { targetVersion: '1.25', interval: '24h', lookback: '1s' });
+      await statusOf(plane, 'main');
+      await verdictIs('Ready');
+      // The operator is frozen, so the backup has the old CronJob beside a status that says Ready.
+      operator.child.kill('SIGSTOP');
+      afterwards(() => operator.child.kill('SIGCONT'));
+      await plane.apply(cronJob('restored', 'batch/v1beta1'));
+      const restore = plane.backUpEtcd();
+      await plane.kubectl(['delete', 'cronjob/restored']);
+      operator.child.kill('SIGCONT');
+      for (let writes = 0; writes < 300; writes++)
+        await plane.json('PATCH', '/api/v1/namespaces/default', { body: { metadata: { labels: { n: `${writes}` } } } });
+      await auditNow(plane, 'main');
+      await restore();
+      await statusWhen(plane, 'main', (status) => severities(status, 'deprecated-api-object').restored === 'Blocker');
+    });
+  });
+
+  describe('on SIGTERM', () => {
+    it('exits cleanly and frees the Lease, after which the gate and the report say Unknown', async () => {
+      expect(await operator.stop('SIGTERM')).to.equal(0);
+      expect(logged().at(-1)).to.include({ level: 'info', message: 'stopped' });
+      const lease = await plane.json('GET', '/apis/coordination.k8s.io/v1/namespaces/default/leases/apiaudit');
+      expect(lease.spec.holderIdentity).to.equal('');
+      const answers = await Promise.all([
+        gate('main'),
+        apiaudit(['report', 'main', `--kubeconfig=${plane.kubeconfig}`]),
+      ]);
+      expect(answers.map(({ code }) => code)).to.deep.equal([3, 3]);
+      for (const { stdout } of answers) expect(stdout).to.contain('no operator is running');
+    });
   });
 });

@@ -7,7 +7,7 @@ import { apiaudit } from '../support/cli.js';
 import type { ControlPlane } from '../support/control-plane.js';
 import { deployChart } from '../support/helm.js';
 import { cronJob, namespace, role } from '../support/objects.js';
-import { freePort } from '../support/processes.js';
+import { freePort, type RunResult } from '../support/processes.js';
 import { findingsOf, policyFlag, scan, severities } from '../support/scan.js';
 import { withControlPlane } from '../support/suite.js';
 
@@ -122,6 +122,7 @@ describe('apiaudit scan', () => {
       });
     const packed = (object: object) => gzipSync(JSON.stringify({ name: 'any', manifest: JSON.stringify(object) }));
 
+    let scanned: RunResult;
     before(async () => {
       const hook = {
         ...role('hook', 'v1beta1'),
@@ -133,10 +134,11 @@ describe('apiaudit scan', () => {
       await store('failed-fix', 11, 'failed', packed(role('deployed', 'v1')));
       await store('corrupt', 1, 'deployed', gzipSync(`{"config": ${SECRET}`));
       await store('oversized', 1, 'deployed', gzipSync(Buffer.alloc(65 * 1024 * 1024)));
+      scanned = await run('-o', 'json');
     });
 
-    it('judges the revision that Helm would upgrade from, and fails only the releases that it cannot read', async () => {
-      const { stdout, stderr } = await run('-o', 'json');
+    it('judges the revision that Helm would upgrade from, and fails only the releases that it cannot read', () => {
+      const { stdout, stderr } = scanned;
       const report = JSON.parse(stdout);
       expect(severities(report, 'deprecated-api-helm')).to.deep.equal({
         real: 'Blocker',

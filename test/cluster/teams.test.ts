@@ -78,6 +78,7 @@ describe("each team's own findings", () => {
     await applyPolicy(plane, 'next', SPEC);
     await start();
     await statusWhen(plane, 'next', (status) => status?.findings?.some(({ caller }) => caller?.username) ?? false);
+    await eventually(async () => expect(await reports()).to.include.keys('shop', 'vault-x', 'ci'));
   });
   after(() => operator?.stop());
 
@@ -151,6 +152,7 @@ describe("each team's own findings", () => {
   describe('with more findings than a status holds', () => {
     before(async () => {
       await operator.stop();
+      await plant('shop', 'wiki');
       await Promise.all(
         [0, 1, 2].map(async (lane) => {
           for (let index = lane; index < CROWD; index += 3) await plant('crowded', `job-${index}`);
@@ -158,13 +160,13 @@ describe("each team's own findings", () => {
       );
       await start();
       await auditNow(plane, 'next');
-      await reportsAreIn('shop', 'ci', 'crowded');
+      await eventually(async () => expect(await reports()).to.include.keys('shop', 'ci', 'crowded'));
     });
 
     it('keeps every cause and every small team in the status, and prints all from the reports', async () => {
       const { findings = [], omittedFindings, summary } = await auditNow(plane, 'next');
       expect(omittedFindings).to.be.above(100);
-      expect(findings.map(({ object }) => object?.name)).to.include.members(['site', 'blog', 'app', 'old']);
+      expect(findings.map(({ object }) => object?.name)).to.include.members(['site', 'wiki', 'app', 'old']);
       const whole = await reportOf(['report', 'next', `--kubeconfig=${plane.kubeconfig}`]);
       expect(whole.findings.filter(({ severity }) => severity === 'Blocker')).to.have.length(summary!.blockers);
     });
@@ -182,6 +184,7 @@ describe("each team's own findings", () => {
 
     it('has every date and metric after a restart, and announces nothing again', async () => {
       const dates = async () => (await reports()).crowded.status.findings.map(({ firstSeen }) => firstSeen);
+      await eventually(async () => expect((await exported())?.join()).to.contain('crowded'));
       const [before, series] = [await dates(), await exported()];
       await operator.stop();
       await start();

@@ -52,6 +52,13 @@ describe('what a real upgrade refuses, from 1.25 to 1.34', () => {
     expect(severities({ findings }, RULE)).to.deep.equal(Object.fromEntries(visible));
   }
 
+  /** In a whole run, the test before has left it there. */
+  async function startFrom(release: ServerRelease): Promise<void> {
+    if (plane.release === release) return;
+    await plane.restart(release);
+    refused = await refusedBy(plane, OBJECTS);
+  }
+
   async function upgradeTo(release: ServerRelease): Promise<Report> {
     const report = await scan(plane, `--target=${release}`);
     await plane.restart(release);
@@ -61,9 +68,16 @@ describe('what a real upgrade refuses, from 1.25 to 1.34', () => {
 
   const failureOf = (attempt: Promise<unknown>) => attempt.then(() => 'it worked', String);
 
-  for (const release of ['1.29', '1.30', '1.31'] as const) it(`agrees with ${release}`, () => upgradeTo(release));
+  for (const [from, to] of [
+    ['1.25', '1.29'],
+    ['1.29', '1.30'],
+    ['1.30', '1.31'],
+  ] as const) {
+    it(`agrees with ${to}`, () => startFrom(from).then(() => upgradeTo(to)));
+  }
 
   it('agrees with 1.32, and doubts a Helm release that it may not read', async () => {
+    await startFrom('1.31');
     await deployChart(plane, 'throttle', [flowSchema('throttle', 'v1beta3')]);
     await deployChart(plane, 'web', [deployment('web')]);
     const gapsWith = async (flag: string) => severities(await scan(plane, '--target=1.32', flag), 'source-gap');
@@ -75,6 +89,7 @@ describe('what a real upgrade refuses, from 1.25 to 1.34', () => {
   });
 
   it("agrees with 1.33, and with Helm on a chart's kubeVersion", async () => {
+    await startFrom('1.32');
     const deploy = (name: string, kubeVersion: string) =>
       deployChart(plane, name, [], {
         files: { 'Chart.yaml': { apiVersion: 'v2', name, version: '1.0.0', kubeVersion } },
@@ -93,6 +108,7 @@ describe('what a real upgrade refuses, from 1.25 to 1.34', () => {
   });
 
   it('agrees with 1.34, on injected containers and Helm hooks too', async () => {
+    await startFrom('1.33');
     const proxy = {
       name: 'proxy',
       image: 'proxy',
@@ -132,6 +148,7 @@ describe('what a real upgrade refuses, from 1.25 to 1.34', () => {
   });
 
   it('agrees on 1.36 with a server that has its strict addresses turned on', async () => {
+    await startFrom('1.34');
     const flags = ['--feature-gates=StrictIPCIDRValidation=true'];
     const strict = await ControlPlane.start({ release: '1.34', joining: plane, auditLog: false, flags });
     try {

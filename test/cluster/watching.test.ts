@@ -25,7 +25,7 @@ import {
 import { eventually, freePort } from '../support/processes.js';
 import { changeAtRandom, helmRevision, kubeProxyConfig, pathOf, put } from '../support/random-changes.js';
 import { findingsOf, scan, severities } from '../support/scan.js';
-import { withControlPlane } from '../support/suite.js';
+import { useCleanUp, withControlPlane } from '../support/suite.js';
 
 // `WATCH_ROUNDS=20 WATCH_SEED=7 npx mocha test/cluster/watching.test.ts -g random` makes a longer trial.
 const ROUNDS = Number(process.env.WATCH_ROUNDS ?? 1);
@@ -87,6 +87,8 @@ describe('the operator, watching', () => {
     expect((await statusOf(plane, 'main')).verdict).to.equal('Ready');
   });
   beforeEach(() => proxy?.requests.splice(0));
+  afterEach(() => ([fault, refusesWatches] = [undefined, false]));
+  const afterwards = useCleanUp();
   after(async () => {
     await operator?.stop();
     proxy?.stop();
@@ -111,7 +113,7 @@ describe('the operator, watching', () => {
     await until(({ findings = [] }) =>
       expect(findings.map(({ object }) => object?.name)).to.include.members(['old', 'shop', 'kube-proxy']),
     );
-    expect(await operator.metrics()).to.contain('verdict="Blocked"} 1');
+    await eventually(async () => expect(await operator.metrics()).to.contain('verdict="Blocked"} 1'));
     await plane.json('DELETE', pathOf(cronJob('old')));
     await until((status) => expect(findingsOf(status, 'deprecated-api-object')).to.deep.equal([]));
     expect([listed(), requested(/secrets\//)]).to.deep.equal([[], [pathOf(changes[1])]]);
@@ -147,6 +149,12 @@ describe('the operator, watching', () => {
     const gadgets = crd('example.org', 'Gadget', [{ name: 'v1' }, { name: 'v2' }]);
     const gaps = (status: Partial<Report>) => findingsOf(status, 'source-gap').flatMap(({ sources }) => sources);
     const groups = await plane.request('GET', '/apis');
+    afterwards(async () => {
+      await plane.request('DELETE', pathOf(gadgets));
+      await applyPolicy(plane, 'main', SPEC);
+      await statusOf(plane, 'main');
+    });
+    await put(plane, kubeProxyConfig('ipvs'));
     await applyPolicy(plane, 'main', { ...SPEC, retiredApis: [{ apiVersion: 'example.org/v1' }] });
     await statusOf(plane, 'main');
     fault = ({ url: { pathname }, response, refuse }) =>
@@ -157,11 +165,8 @@ describe('the operator, watching', () => {
     fault = undefined;
     await until((status) => expect(gaps(status)).to.deep.equal([]));
     renameSync(log, join(plane.folder, 'moved'));
+    afterwards(() => renameSync(join(plane.folder, 'moved'), log));
     await until((status) => expect(gaps(status)).to.deep.equal(['auditLog']));
-    renameSync(join(plane.folder, 'moved'), log);
-    await plane.json('DELETE', pathOf(gadgets));
-    await applyPolicy(plane, 'main', SPEC);
-    await statusOf(plane, 'main');
   });
 
   it('takes churn that alters no fact for no change', async () => {

@@ -8,6 +8,7 @@ export const POLICIES = '/apis/apiaudit.dev/v1/apiauditpolicies';
 
 export interface RunningOperator extends Daemon {
   readonly url: string;
+  /** An operator that is busy repeats its last answer, so assert on this with `eventually`. */
   metrics(): Promise<string>;
 }
 

@@ -24,3 +24,31 @@ export function withControlPlane(options: ControlPlaneOptions, ready: (plane: Co
   });
   after(() => plane?.stop());
 }
+
+/** Gives the enclosing suite a way to have something done after the current test, whether that passes or not. */
+export function useCleanUp(): (cleanUp: () => unknown) => void {
+  const pending: (() => unknown)[] = [];
+  afterEach('clean up', async () => {
+    for (const cleanUp of pending.splice(0).reverse()) await cleanUp();
+  });
+  return (cleanUp) => void pending.push(cleanUp);
+}
+
+type Step = (this: Mocha.Context) => unknown;
+
+/** One test, of steps that each need the one before. Each has as long as a test has, and a failure names its step. */
+export function story(title: string, define: (step: (name: string, play: Step) => void) => void): void {
+  const steps: [string, Step][] = [];
+  define((name, play) => steps.push([name, play]));
+  it(title, async function () {
+    const [test, timeout] = [this.runnable(), this.timeout()];
+    for (const [name, play] of steps) {
+      // Mocha has gone on to the next test.
+      if (test.timedOut) return;
+      test.title = `${title}: ${name}`;
+      this.timeout(timeout);
+      await play.call(this);
+    }
+    test.title = title;
+  });
+}
