@@ -25,6 +25,26 @@ import { withControlPlane } from '../support/suite.js';
 const HOUR = 3_600_000;
 const CRONJOBS = 'cronjobs.v1beta1.batch';
 
+const events = (count: number, options?: EventOptions) =>
+  Array.from({ length: count }, () => auditEvent({ user: 'alice', ...options }));
+const lines = (count: number, options?: EventOptions) => jsonLines(events(count, options));
+const counted = async (watcher: TestWatcher) => requestsBy(await watcher.read('auditLog'), 'alice');
+
+async function installUsages(plane: ControlPlane): Promise<void> {
+  await installCrds(plane);
+  await eventually(() => plane.json('GET', USAGES));
+}
+
+/** The options of a receiver on a free port, and a way to send to it. */
+async function receiverFor(plane: ControlPlane) {
+  const receiver = { host: '127.0.0.1', port: await freePort(), tokenFile: receiverTokenFile(plane) };
+  const post = async (body: string | Buffer<ArrayBuffer>, token = RECEIVER_TOKEN, path = '/audit') => {
+    const headers = { authorization: `Bearer ${token}` };
+    return (await fetch(`http://127.0.0.1:${receiver.port}${path}`, { method: 'POST', headers, body })).status;
+  };
+  return { receiver, post };
+}
+
 describe('the sources of calls, on a real API server', () => {
   let plane: ControlPlane;
   let log: string;
@@ -42,10 +62,6 @@ describe('the sources of calls, on a real API server', () => {
     running.push(await startWatcher(client, options));
     return running[running.length - 1];
   }
-  const events = (count: number, options?: EventOptions) =>
-    Array.from({ length: count }, () => auditEvent({ user: 'alice', ...options }));
-  const lines = (count: number, options?: EventOptions) => jsonLines(events(count, options));
-  const counted = async (watcher: TestWatcher) => requestsBy(await watcher.read('auditLog'), 'alice');
   const scan = async (source: Parameters<typeof allBut>[0], served: string[], token?: string) =>
     (await readCalls(contextOf(clientOf(plane, token), served), { auditLogs: [] }, allBut(source)))[0];
 
@@ -56,13 +72,14 @@ describe('the sources of calls, on a real API server', () => {
     expect([reading.state, requestsBy(reading, 'alice')]).to.deep.equal(['Ok', 2]);
     for (const text of [reading.message, watcher.warnings.join()]) expect(text).to.include('CRD is not installed');
 
-    await installCrds(plane);
-    await eventually(() => plane.json('GET', USAGES));
+    await installUsages(plane);
     await watcher.read('auditLog');
     expect(await plane.kubectl(['get', 'apiusages'])).to.match(/cronjobs.v1beta1.batch +1.25 +[0-2] +2 +1 +\d+s/);
   });
 
   describe('following files', () => {
+    before(() => installUsages(plane));
+
     it('waits for a file that appears later, and for the rest of a half-written line', async () => {
       const watcher = await start({ auditLogs: [log] });
       expect((await watcher.read('auditLog')).facts.gaps?.[0].key).to.equal(`read ${log}`);
@@ -210,14 +227,11 @@ describe('the sources of calls, on a real API server', () => {
   });
 
   describe('the receiver', () => {
+    before(() => installUsages(plane));
+
     async function startReceiver(client = clientOf(plane)) {
-      const receiver = { host: '127.0.0.1', port: await freePort(), tokenFile: receiverTokenFile(plane) };
-      const watcher = await start({ receiver }, client);
-      const post = async (body: string | Buffer<ArrayBuffer>, token = RECEIVER_TOKEN, path = '/audit') => {
-        const headers = { authorization: `Bearer ${token}` };
-        return (await fetch(`http://127.0.0.1:${receiver.port}${path}`, { method: 'POST', headers, body })).status;
-      };
-      return { ...watcher, post };
+      const { receiver, post } = await receiverFor(plane);
+      return { ...(await start({ receiver }, client)), post };
     }
 
     it('takes an EventList, lines, an array and gzip, and counts a batch sent twice once', async () => {
@@ -347,20 +361,11 @@ describe('the sources of calls, on a real API server', () => {
         expect([await receiver.post(lines(1, { user })), await stored()]).to.deep.equal([200, 1]);
       });
     });
-
-    it('acknowledges nothing while etcd is away, and loses and doubles nothing afterwards', async () => {
-      const receiver = await startReceiver();
-      expect(await receiver.post(lines(1))).to.equal(200);
-      const batches = [lines(3), lines(4)];
-      const resume = plane.pauseEtcd();
-      const answers = await Promise.all(batches.map((batch) => receiver.post(batch))).finally(resume);
-      expect(answers).to.deep.equal([503, 503]);
-      for (const batch of batches) await eventually(async () => expect(await receiver.post(batch)).to.equal(200));
-      expect(await counted(receiver)).to.equal(8);
-    });
   });
 
   describe("the API server's metrics", () => {
+    before(() => installUsages(plane));
+
     it('dates each rise once, across a restart of the operator, and never counts our own lists', async () => {
       await plane.json('GET', OLD_CRONJOBS);
       await plane.json('GET', `${OLD_CRONJOBS}?dryRun=All`);
@@ -465,5 +470,27 @@ describe('the sources of calls, on a real API server', () => {
       ['alice', used.map((hour) => [hour, 6])],
       ['other', used.map((hour) => [hour, 1])],
     ]);
+  });
+});
+
+// A frozen etcd may never take writes again, so no other test shares this one, and nothing waits for it afterwards.
+describe('the receiver, on an etcd that freezes', () => {
+  let plane: ControlPlane;
+  let running: TestWatcher | undefined;
+  withControlPlane({ release: '1.24', auditLog: false }, (started) => installUsages((plane = started)));
+  // By now the control plane has been killed, which ends any request that it had left unanswered.
+  after(() => running?.watcher.stop());
+
+  it('acknowledges nothing while etcd is away, and loses and doubles nothing afterwards', async () => {
+    const { receiver, post } = await receiverFor(plane);
+    running = await startWatcher(clientOf(plane), { receiver });
+    expect(await post(lines(1))).to.equal(200);
+    const batches = [lines(3), lines(4)];
+    const resume = plane.pauseEtcd();
+    const answers = await Promise.all(batches.map((batch) => post(batch))).finally(resume);
+    expect(answers).to.deep.equal([503, 503]);
+    for (const batch of batches) await eventually(async () => expect(await post(batch)).to.equal(200));
+    expect(await counted(running)).to.equal(8);
+    await running.watcher.stop();
   });
 });
