@@ -1,5 +1,4 @@
 import { Command } from 'commander';
-import { parseTarget } from '../catalog/release.js';
 import { parseDuration } from '../text/duration.js';
 import { printable } from '../text/escape.js';
 import { repeatable } from './cluster-options.js';
@@ -8,7 +7,7 @@ import {
   EXIT_CODES,
   reportPrinter,
   targetOption,
-  teamLabelOf,
+  withFlags,
   withReportOptions,
   type ReportFlags,
 } from './report-options.js';
@@ -44,7 +43,6 @@ export function checkCommand(): Command {
 }
 
 async function run(paths: string[], flags: CheckFlags): Promise<void> {
-  const { exclude, allowEmpty, render, offline } = flags;
   const timeout = parseDuration(flags.timeout);
   const [{ parseSettings }, { check }, { crdsFrom, settingsInFile }] = await Promise.all([
     import('../api/settings.js'),
@@ -53,22 +51,9 @@ async function run(paths: string[], flags: CheckFlags): Promise<void> {
   ]);
   const print = await reportPrinter(flags);
   const policy = flags.policy === undefined ? parseSettings({}, 'the defaults') : await settingsInFile(flags.policy);
-  const target = flags.target === undefined ? policy.target : parseTarget(flags.target);
-  const settings = {
-    ...policy,
-    target,
-    writtenTarget: flags.target ?? policy.writtenTarget,
-    teamLabel: teamLabelOf(flags, policy),
-  };
+  const settings = withFlags(policy, flags);
   const crds = await crdsFrom(flags.withCrds ?? []);
-  const { report, errors, covers } = await check(paths, settings, {
-    exclude,
-    allowEmpty,
-    render,
-    offline,
-    timeout,
-    crds,
-  });
+  const { report, errors, covers } = await check(paths, settings, { ...flags, timeout, crds });
   await print(report, { settings, covers });
   for (const error of errors) console.error(`apiaudit: ${printable(error)}`);
   if (errors.length > 0) process.exitCode = EXIT_CODES.BadInput;

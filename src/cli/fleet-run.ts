@@ -28,7 +28,7 @@ import { clusterAccessOf } from './cluster-options.js';
 import { namesFile } from './file-options.js';
 import { tuneGarbageCollector } from './heap.js';
 import { progressOn } from './progress.js';
-import { EXIT_CODES, parseTargetAloud, teamLabelOf } from './report-options.js';
+import { EXIT_CODES, parseTargetAloud, withFlags } from './report-options.js';
 import { settingsFrom, settingsInFile } from './scan-input.js';
 
 export interface FleetFlags {
@@ -47,22 +47,20 @@ export interface FleetFlags {
   readonly output: FleetFormat;
 }
 
-/** A cluster's name, and its report or why there is none. */
-type Outcome = { readonly name: string } & ({ readonly report: Report } | { readonly error: string });
+type Digest = (cluster: string, report: Report) => ClusterDigest;
 
 export async function runFleet(files: readonly string[], flags: FleetFlags): Promise<void> {
   const { team, output } = flags;
   const baseline = flags.baseline === undefined ? undefined : await readSavedFleet(flags.baseline);
   const target = flags.target === undefined ? undefined : parseTargetAloud(flags.target);
   const reports = new Map<string, Report>();
-  const digest = (outcome: Outcome): ClusterDigest => {
-    if ('error' in outcome) return failedDigest(outcome.name, outcome.error);
+  const digest: Digest = (cluster, report) => {
     // Only the page needs more than a row and the causes.
-    if (output === 'html') reports.set(outcome.name, outcome.report);
-    return digestOf(outcome.name, outcome.report);
+    if (output === 'html') reports.set(cluster, report);
+    return digestOf(cluster, report);
   };
   tuneGarbageCollector(50);
-  const digests = await (files.length > 0 ? readAll(files, flags, target, digest) : auditAll(flags, target, digest));
+  const digests = await (files.length > 0 ? readAll(files, flags, target, digest) : auditAll(flags, digest));
   const found = fleetOf(digests, Date.now());
   const whole = baseline ? compareFleets(found, baseline) : found;
   const fleet = team === undefined ? whole : fleetForTeam(whole, team);
@@ -81,7 +79,7 @@ async function readAll(
   files: readonly string[],
   { context, policy, maxAge }: FleetFlags,
   target: Target | undefined,
-  digest: (outcome: Outcome) => ClusterDigest,
+  digest: Digest,
 ): Promise<ClusterDigest[]> {
   if (context ?? policy)
     throw new InputError('--context and --policy are for live clusters, and not for saved reports');
@@ -98,10 +96,10 @@ async function readAll(
       const name = digests.some(({ row }) => row.cluster === cluster) ? `${cluster} (${file})` : cluster;
       const wanted = typeof target === 'number' ? formatRelease(target) : targetVersion;
       const error = `${file} is for the target ${targetVersion}, not ${wanted}`;
-      digests.push(digest(wanted === targetVersion ? { name, report } : { name, error }));
+      digests.push(wanted === targetVersion ? digest(name, report) : failedDigest(name, error));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      digests.push(digest({ name: file, error: error.message }));
+      digests.push(failedDigest(file, error.message));
       console.error(`apiaudit: ${printable(error.message)}`);
       process.exitCode = EXIT_CODES.BadInput;
     }
@@ -109,11 +107,7 @@ async function readAll(
   return digests;
 }
 
-async function auditAll(
-  flags: FleetFlags,
-  target: Target | undefined,
-  digest: (outcome: Outcome) => ClusterDigest,
-): Promise<ClusterDigest[]> {
+async function auditAll(flags: FleetFlags, digest: Digest): Promise<ClusterDigest[]> {
   const timeout = parseDuration(flags.timeout);
   if (timeout > DAY) throw new InputError('--timeout is at most 1d');
   const shared = flags.policy !== undefined && namesFile(flags.policy) ? await settingsInFile(flags.policy) : undefined;
@@ -123,15 +117,13 @@ async function auditAll(
   const audit = async (name: string): Promise<ClusterDigest> => {
     progress.update(`Audited ${done} of ${names.length} clusters`);
     const signal = AbortSignal.timeout(timeout);
-    const outcome = await unlessAborted(auditOne(name, flags, shared, target, signal), signal).then(
-      (report) => ({ name, report }),
-      (error: unknown) => ({
-        name,
-        error: signal.aborted ? `the audit took longer than --timeout, ${flags.timeout}` : messageOf(error),
-      }),
+    const tooLong = `the audit took longer than --timeout, ${flags.timeout}`;
+    const outcome = await unlessAborted(auditOne(name, flags, shared, signal), signal).then(
+      (report) => digest(name, report),
+      (error: unknown) => failedDigest(name, signal.aborted ? tooLong : messageOf(error)),
     );
     progress.update(`Audited ${++done} of ${names.length} clusters`);
-    return digest(outcome);
+    return outcome;
   };
   const queue = new PQueue({ concurrency: flags.concurrency });
   return queue.addAll(names.map((name) => () => audit(name))).finally(progress.clear);
@@ -149,18 +141,11 @@ async function auditOne(
   context: string,
   flags: FleetFlags,
   shared: Settings | undefined,
-  target: Target | undefined,
   signal: AbortSignal,
 ): Promise<Report> {
   const choice = { kubeconfig: flags.kubeconfig, context, disableSource: flags.disableSource };
   const connection = await connect(choice);
-  const policy = shared ?? (await settingsFrom(flags.policy, connection.client));
-  const settings = {
-    ...policy,
-    target: target ?? policy.target,
-    writtenTarget: flags.target ?? policy.writtenTarget,
-    teamLabel: teamLabelOf(flags, policy),
-  };
+  const settings = withFlags(shared ?? (await settingsFrom(flags.policy, connection.client)), flags);
   const access: ClusterAccess = {
     ...clusterAccessOf(choice, connection),
     readCalls: (source, disabled) => readCalls(source, { auditLogs: [] }, disabled),

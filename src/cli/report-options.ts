@@ -66,11 +66,14 @@ export function withReportOptions(command: Command): Command {
     );
 }
 
-export function teamLabelOf(
-  { team, teamLabel, groupBy }: Omit<ReportFlags, 'output'>,
-  policy: Settings,
-): string | undefined {
-  return teamLabel ?? policy.teamLabel ?? (team !== undefined || groupBy === 'team' ? 'team' : undefined);
+export function withFlags(policy: Settings, flags: Omit<ReportFlags, 'output'> & { target?: string }): Settings {
+  const { target, team, teamLabel, groupBy } = flags;
+  return {
+    ...policy,
+    target: target === undefined ? policy.target : parseTarget(target),
+    writtenTarget: target ?? policy.writtenTarget,
+    teamLabel: teamLabel ?? policy.teamLabel ?? (team !== undefined || groupBy === 'team' ? 'team' : undefined),
+  };
 }
 
 /** What an audit looked at, which decides whether a finding that it lacks is fixed. */

@@ -1,5 +1,5 @@
-import { InputError, messageOf } from '../errors.js';
-import { ApiError } from '../kube/api-error.js';
+import { InputError } from '../errors.js';
+import { explained } from '../kube/api-error.js';
 import { connect } from '../kube/connect.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
 import { renderJson } from '../output/json.js';
@@ -22,7 +22,7 @@ export async function printRoll(
   if (namesFile(policy)) throw new InputError('--roll is for a policy, and not for a saved report');
   if (output === 'html' || output === 'sarif') throw new InputError('--roll prints a table, markdown, json or yaml');
   const records = await readRolls((await connect(flags)).client, policy).catch((error: unknown) => {
-    throw error instanceof ApiError ? new InputError(`cannot list ApiAuditRolls: ${messageOf(error)}`) : error;
+    throw explained('cannot list ApiAuditRolls', error);
   });
   const record = records.findLast(({ name }) => wanted === true || name === wanted);
   if (!record && wanted !== true) {

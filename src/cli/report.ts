@@ -10,6 +10,8 @@ import { namesFile } from './file-options.js';
 import { EXIT_CODES, reportPrinter, withReportOptions, type ReportFlags } from './report-options.js';
 import type { Stored } from './stored-report.js';
 
+const IDLE_TEAM_LABEL = '--team-label changes nothing here: teams were read when the audit ran.';
+
 type Flags = ReportFlags & KubeconfigChoice & { readonly namespace?: string; readonly roll?: string | true };
 
 export function reportCommand(): Command {
@@ -43,12 +45,7 @@ async function run(name: string, flags: Flags): Promise<void> {
     return;
   }
   const { report, settings } = found;
-  const notices = [
-    ...(flags.teamLabel === undefined
-      ? []
-      : ['--team-label changes nothing here: teams were read when the audit ran.']),
-    ...(report.notices ?? []),
-  ];
+  const notices = [...(flags.teamLabel === undefined ? [] : [IDLE_TEAM_LABEL]), ...(report.notices ?? [])];
   await print({ ...report, notices: notices.length > 0 ? notices : undefined }, { settings });
 }
 

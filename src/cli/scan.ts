@@ -8,7 +8,7 @@ import type { KubeClient } from '../kube/client.js';
 import { callSourcesOf, clusterAccessOf, repeatable, withSourceOptions, type SourceFlags } from './cluster-options.js';
 import { tuneGarbageCollector } from './heap.js';
 import { progressOn, type Progress } from './progress.js';
-import { reportPrinter, targetOption, teamLabelOf, withReportOptions, type ReportFlags } from './report-options.js';
+import { reportPrinter, targetOption, withFlags, withReportOptions, type ReportFlags } from './report-options.js';
 
 export interface ScanFlags extends SourceFlags, ReportFlags {
   readonly target?: string;
@@ -49,7 +49,8 @@ export function scanningCommand(name: string): Command {
 }
 
 export async function prepareScan(flags: ScanFlags): Promise<PreparedScan> {
-  const target = flags.target === undefined ? undefined : parseTarget(flags.target);
+  // A wrong target fails before the cluster is asked for anything.
+  if (flags.target !== undefined) parseTarget(flags.target);
   const callSources = await callSourcesOf(flags);
   const [{ parseSettings }, { scan }, { connect }, { readCalls }, { crdsFrom, settingsFrom }] = await Promise.all([
     import('../api/settings.js'),
@@ -64,13 +65,7 @@ export async function prepareScan(flags: ScanFlags): Promise<PreparedScan> {
   const incomingCrds = await crdsFrom(flags.withCrds ?? []);
   const connection = await connect(flags);
   const policy = await settingsFrom(flags.policy, connection.client);
-  const settings = {
-    ...policy,
-    target: target ?? policy.target,
-    writtenTarget: flags.target ?? policy.writtenTarget,
-    lookback: lookback ?? policy.lookback,
-    teamLabel: teamLabelOf(flags, policy),
-  };
+  const settings = { ...withFlags(policy, flags), lookback: lookback ?? policy.lookback };
 
   tuneGarbageCollector(100);
   const access: Omit<ClusterAccess, 'onProgress'> = {

@@ -8,8 +8,8 @@ import { staleAfter } from '../api/stored-report.js';
 import { asUnanswered } from '../api/verdict.js';
 import { standingOf, type Circumstances } from '../audit/freshness.js';
 import { withNamespaceReports } from '../audit/namespace-reports.js';
-import { InputError, messageOf } from '../errors.js';
-import { ApiError, hasStatus } from '../kube/api-error.js';
+import { messageOf } from '../errors.js';
+import { explained, hasStatus } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
 import { connect } from '../kube/connect.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
@@ -19,6 +19,9 @@ import { readPolicy } from '../sources/stored-policy.js';
 import { readNamespaceReport, readNamespaceReports } from '../sources/stored-reports.js';
 import { count } from '../text/prose.js';
 import { addressOf } from './cluster-options.js';
+
+const UNKNOWN_ELSEWHERE =
+  "Something could not be checked, or a Blocker elsewhere may be this namespace's to fix. The report of the cluster's administrators says what.";
 
 /** A report to print, or why there is none. */
 export type Stored = { readonly report: Report; readonly settings: Settings } | { readonly absence: string };
@@ -73,9 +76,7 @@ async function completed(report: Report, client: KubeClient, { metadata }: Polic
 async function ofNamespace(client: KubeClient, name: string, namespace: string): Promise<Stored> {
   const part = await readNamespaceReport(client, name, namespace).catch((error: unknown) => {
     if (hasStatus(error, 404)) return undefined;
-    throw error instanceof ApiError
-      ? new InputError(`cannot read the ApiAuditReport ${namespace}/${name}: ${messageOf(error)}`)
-      : error;
+    throw explained(`cannot read the ApiAuditReport ${namespace}/${name}`, error);
   });
   if (part) {
     const report = asReport(part, namespace, await readLeader(client, part.leaseNamespace));
@@ -91,18 +92,9 @@ function asReport(
   namespace: string,
   leader: Leader,
 ): Report {
+  const unknownBecause = part.verdict === 'Unknown' ? [UNKNOWN_ELSEWHERE] : undefined;
   const report = withUrgentNotice(
-    {
-      ...part,
-      namespace,
-      sources: [],
-      unknownBecause:
-        part.verdict === 'Unknown'
-          ? [
-              "Something could not be checked, or a Blocker elsewhere may be this namespace's to fix. The report of the cluster's administrators says what.",
-            ]
-          : undefined,
-    },
+    { ...part, namespace, sources: [], unknownBecause },
     `Only the namespace ${namespace} is shown and counted, as of ${part.generatedAt}.${part.omittedFindings ? ` ${count(part.omittedFindings, 'more finding')} did not fit.` : ''}`,
   );
   if (part.stale) return withDoubt(report, 'the policy is stalled or suspended, or its last audit failed');

@@ -27,6 +27,11 @@ export function ignoreNotFound(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error;
 }
 
+/** Says what it was that the server refused. Any other error says enough by itself. */
+export function explained(lead: string, error: unknown): unknown {
+  return error instanceof ApiError ? new InputError(`${lead}: ${error.message}`, { cause: error }) : error;
+}
+
 export function hasStatus(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }

@@ -1,3 +1,4 @@
+import type { ObjectRef } from '../api/report.js';
 import { isFields, isList, itemsAt, textAt, type Fields } from '../yaml/fields.js';
 import type { YamlStream } from '../yaml/stream.js';
 
@@ -43,6 +44,10 @@ export function listedKindOf(list: Fields): string | undefined {
 
 export function nameOf({ fields }: ManifestObject): string {
   return textAt(fields, 'metadata', 'name') ?? textAt(fields, 'metadata', 'generateName') ?? '(unnamed)';
+}
+
+export function identityOf(object: ManifestObject): ObjectRef {
+  return { kind: object.kind, namespace: textAt(object.fields, 'metadata', 'namespace'), name: nameOf(object) };
 }
 
 /** An OpenShift Template, whose `objects` are whole and are created as they stand. */

@@ -3,7 +3,7 @@ import type { Release } from '../catalog/release.js';
 import { embeddedIn } from '../manifests/embedded.js';
 import { itemsAt, textAt } from '../yaml/fields.js';
 import type { InputFile } from '../manifests/files.js';
-import { isTemplate, listedKindOf, nameOf, objectsIn, type ManifestObject } from '../manifests/objects.js';
+import { identityOf, isTemplate, listedKindOf, objectsIn, type ManifestObject } from '../manifests/objects.js';
 import { YamlStream, type ParsedDocument } from '../yaml/stream.js';
 import { Moves } from './conversion.js';
 import { migrateObject, type Outcome } from './migrate-object.js';
@@ -69,7 +69,7 @@ function migrateDocument(
   { name, stream, target, holdOn }: Job,
 ): ObjectOutcome[] {
   const migrate = (object: ManifestObject, line: number, hold: string | undefined): ObjectOutcome[] => {
-    const subject = `${name}:${line}: ${describe(object)}`;
+    const subject = `${name}:${line}: ${describeObject(identityOf(object))}`;
     const outcome = migrateObject(object, target, moves, hold);
     return outcome ? [{ ...outcome, subject }] : [];
   };
@@ -94,9 +94,4 @@ function updateTypedLists(objects: readonly ManifestObject[]): void {
     const [version, ...others] = new Set(itemsAt(list, 'items').map((item) => textAt(item, 'apiVersion')));
     if (version !== undefined && others.length === 0) list.apiVersion = version;
   }
-}
-
-function describe(object: ManifestObject): string {
-  const { kind, fields } = object;
-  return describeObject({ kind, namespace: textAt(fields, 'metadata', 'namespace'), name: nameOf(object) });
 }

@@ -91,7 +91,7 @@ function retarget({ kind, fields }: ManifestObject, target: Release): string | u
   return `scaleTargetRef from ${apiVersionOf(api)} to ${apiVersionOf(successor)}`;
 }
 
-function removedApi(apiVersion: string, kind: string, target: Release): CatalogApi | undefined {
+export function removedApi(apiVersion: string, kind: string, target: Release): CatalogApi | undefined {
   const api = findKind(apiVersion, kind);
   return api?.removed !== undefined && api.removed <= target ? api : undefined;
 }

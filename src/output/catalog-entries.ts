@@ -171,16 +171,11 @@ function* addOns(): Generator<CatalogEntry> {
   for (const { name, images, claim, versions, andLater, retired, breaks = [] } of ADD_ONS) {
     const names = [name, ...images];
     if (retired !== undefined) yield { names, title: `${name} is retired`, text: retired };
-    for (const {
-      versions: [first, fixedIn],
-      release,
-      symptom,
-    } of breaks) {
-      const text = `Fails from ${formatRelease(release)}: ${symptom}.`;
+    for (const { versions: affected, release, symptom } of breaks) {
       yield {
         names,
-        title: `${name} from ${first} to before ${fixedIn}`,
-        text,
+        title: `${name} from ${affected[0]} to before ${affected[1]}`,
+        text: `Fails from ${formatRelease(release)}: ${symptom}.`,
         breaks: { releases: [release], heading: 'Add-ons that fail' },
       };
     }

@@ -11,15 +11,15 @@ export type Grouping = (typeof GROUPINGS)[number];
 /** The name by which `--team` asks for the findings that have no team. */
 export const UNOWNED = 'unowned';
 
-function belongsTo(team: string, finding: Pick<Finding, 'team'>): boolean {
-  return (finding.team ?? UNOWNED) === team;
+export function teamOf({ team = UNOWNED }: Pick<Finding, 'team'>): string {
+  return team;
 }
 
 /** Narrows what is printed. The verdict and its counts stay those of the whole report. */
 export function forTeam(report: Report, team: string): Report {
-  const own = (findings: readonly Finding[]): Finding[] => findings.filter((finding) => belongsTo(team, finding));
+  const own = (findings: readonly Finding[]): Finding[] => findings.filter((finding) => teamOf(finding) === team);
   const findings = own(report.findings);
-  const teams = [...new Set(report.findings.map((finding) => finding.team ?? UNOWNED))].sort();
+  const teams = [...new Set(report.findings.map(teamOf))].sort();
   const notice =
     `Only the team ${team} is shown, with ${findings.length} of ${count(report.findings.length, 'finding')}. ` +
     `The verdict and the counts are those of all.${findings.length === 0 && teams.length > 0 ? ` These have findings: ${teams.join(', ')}.` : ''}`;
@@ -35,7 +35,7 @@ export function forTeam(report: Report, team: string): Report {
 
 /** Narrows the work. Each cluster's row stays whole. */
 export function fleetForTeam(fleet: Fleet, team: string): Fleet {
-  const own = (work: readonly Work[]): Work[] => work.filter((one) => belongsTo(team, one));
+  const own = (work: readonly Work[]): Work[] => work.filter((one) => teamOf(one) === team);
   const { work, fixed, unverified } = fleet;
   return { ...fleet, team, work: own(work), fixed: fixed && own(fixed), unverified: unverified && own(unverified) };
 }

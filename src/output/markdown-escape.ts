@@ -29,3 +29,14 @@ export function shellBlock(commands: readonly string[]): string {
   const fence = backticksAround(script).padEnd(3, '`');
   return script && `${fence}sh\n${script}\n${fence}`;
 }
+
+export function table(heading: readonly string[], rows: readonly (readonly string[])[]): string {
+  // In a table, a bar ends the cell even inside code.
+  const cellOf = (raw: string): string => text(raw).replace(/(?<!\\)\|/g, '\\|');
+  const lines = [heading, heading.map(() => '---'), ...rows.map((cells) => cells.map(cellOf))];
+  return lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+export function bullets(lines: readonly string[]): string {
+  return lines.map((line) => `- ${text(line)}`).join('\n');
+}

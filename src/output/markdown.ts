@@ -15,7 +15,7 @@ import {
 import { describeCalls, describeDeadline, describeOwner, describeSummary, describeWaiver } from './entries.js';
 import { describeUpgrade, entriesOf, membersOf, tagsOf, type Entry, type Member } from './entries.js';
 import type { Grouping } from './groupings.js';
-import { code, shellBlock, text } from './markdown-escape.js';
+import { bullets, code, shellBlock, text } from './markdown-escape.js';
 import { sectionsOf, type Section } from './sections.js';
 
 // GitHub takes 65,536 characters in an issue. The rest is room for the verdict and the sources.
@@ -40,9 +40,7 @@ export function renderMarkdown(report: Report, grouping?: Grouping): string {
     ...sections.flatMap((section) => sectionBlocks(section, room, grouping === 'team' ? upgrade : undefined)),
     ...formerFindingsOf(report).flatMap(({ title, findings }) => [
       `## ${text(title)}`,
-      formerLinesOf(findings)
-        .map((line) => `- ${text(line)}`)
-        .join('\n'),
+      bullets(formerLinesOf(findings)),
     ]),
     ...(isTicket ? [] : coverageBlocks(report)),
   ];

@@ -3,51 +3,33 @@ import type { Problem, RollRecord } from '../api/roll-record.js';
 import { describeRollSoFar } from '../api/roll.js';
 import { formatDuration } from '../text/duration.js';
 import { count, listOf } from '../text/prose.js';
-import { text } from './markdown-escape.js';
-import { paint, wrap, type Terminal } from './terminal.js';
+import { bullets, table, text } from './markdown-escape.js';
+import { joinBlocks, paint, wrap, type Terminal } from './terminal.js';
+
+const COLUMNS = ['Began', 'Cleared', 'Severity', 'What', 'Team', 'Node', 'Reason'];
 
 export function renderRollTable(record: RollRecord, terminal: Terminal): string {
-  const problems = record.problems.flatMap((problem) => [
-    '',
-    ...wrap(
-      terminal,
-      '',
-      `${problem.severity}  ${subjectOf(problem)}${problem.team === undefined ? '' : `  [team ${problem.team}]`}`,
-    ).map((line) => paint(terminal, 'bold', line)),
-    ...wrap(terminal, '  ', describeProblem(problem)),
-    ...wrap(terminal, '  ', `From ${problem.beganAt}, ${describeEnd(problem)}.`),
-  ]);
-  const lines = [
-    ...wrap(terminal, '', `${record.phase}  ${record.name}`),
-    ...factsOf(record).flatMap((fact) => wrap(terminal, '  ', fact)),
-    ...problems,
-  ];
-  return `${lines.join('\n')}\n`;
+  const problems = record.problems.map((problem) => {
+    const team = problem.team === undefined ? '' : `  [team ${problem.team}]`;
+    return [
+      ...wrap(terminal, '', `${problem.severity}  ${subjectOf(problem)}${team}`).map((line) =>
+        paint(terminal, 'bold', line),
+      ),
+      ...wrap(terminal, '  ', describeProblem(problem)),
+      ...wrap(terminal, '  ', `From ${problem.beganAt}, ${describeEnd(problem)}.`),
+    ];
+  });
+  const facts = factsOf(record).flatMap((fact) => wrap(terminal, '  ', fact));
+  return joinBlocks([[...wrap(terminal, '', `${record.phase}  ${record.name}`), ...facts], ...problems]);
 }
 
 export function renderRollMarkdown(record: RollRecord): string {
-  const rows = record.problems.map((problem) =>
-    [
-      problem.beganAt,
-      describeEnd(problem),
-      problem.severity,
-      subjectOf(problem),
-      problem.team,
-      problem.node,
-      describeProblem(problem),
-    ].map(
-      // In a table, a bar ends the cell even inside code.
-      (cell = '') => text(cell).replace(/(?<!\\)\|/g, '\\|'),
-    ),
-  );
-  const heading = ['Began', 'Cleared', 'Severity', 'What', 'Team', 'Node', 'Reason'];
-  const table = [heading, heading.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
-  const blocks = [
-    [`# Roll ${text(record.name)}`],
-    factsOf(record).map((fact) => `- ${text(fact)}`),
-    ...(rows.length > 0 ? [table] : []),
-  ];
-  return `${blocks.map((lines) => lines.join('\n')).join('\n\n')}\n`;
+  const rows = record.problems.map((problem) => {
+    const { beganAt, severity, team = '', node = '' } = problem;
+    return [beganAt, describeEnd(problem), severity, subjectOf(problem), team, node, describeProblem(problem)];
+  });
+  const problems = rows.length > 0 ? `\n${table(COLUMNS, rows)}\n` : '';
+  return `# Roll ${text(record.name)}\n\n${bullets(factsOf(record))}\n${problems}`;
 }
 
 function factsOf(record: RollRecord): string[] {

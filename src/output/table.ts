@@ -10,28 +10,20 @@ import { describeCalls, describeDeadline, describeOwner, describeSummary, descri
 import { describeUpgrade, causesOf, membersOf, partsOf, tagsOf, type Entry, type Member } from './entries.js';
 import type { Grouping } from './groupings.js';
 import { sectionsOf, type Section } from './sections.js';
-import { paint, wrap, type Terminal } from './terminal.js';
+import { badge, joinBlocks, paint, wrap, type Terminal } from './terminal.js';
 
 const LISTED_OBJECTS = 5;
 // Each caller and each place in a file is a separate thing to do, so more of those are listed.
 const LISTED_OTHERS = 25;
 const LISTED_FIXES = 3;
 const LISTED_PARTS = 5;
-export const COLOURS = {
-  Blocked: 'red',
-  Unknown: 'yellow',
-  Ready: 'green',
-  Blocker: 'red',
-  Warning: 'yellow',
-  Info: 'cyan',
-} as const;
 
 /** The verdict first, then an entry for each cause with its fix, and last what could not be seen. */
 export function renderTable(report: Report, terminal: Terminal, grouping?: Grouping): string {
   const findings = report.findings.filter(({ nothingToDo }) => terminal.verbose === true || !nothingToDo);
   // With nothing to do on the way, steps would say no more than the verdict does.
   if (report.verdict === 'Ready' && findings.every(({ severity }) => severity === 'Info')) grouping ??= 'rule';
-  const blocks = [
+  return joinBlocks([
     verdictLines(report, terminal),
     ...sectionsOf({ ...report, findings }, grouping).flatMap((section) => sectionBlocks(section, terminal)),
     ...formerFindingsOf(report).map(({ title, findings }) => [
@@ -41,8 +33,7 @@ export function renderTable(report: Report, terminal: Terminal, grouping?: Group
     terminal.verbose && report.sources.length > 0
       ? coverageLines(report, terminal)
       : shortCoverageLines(report, report.findings.length - findings.length, terminal),
-  ];
-  return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n')}\n`;
+  ]);
 }
 
 function sectionBlocks({ title, findings, next }: Section, terminal: Terminal): string[][] {
@@ -64,10 +55,9 @@ function sectionBlocks({ title, findings, next }: Section, terminal: Terminal): 
 }
 
 export function verdictLines(report: Report, terminal: Terminal): string[] {
-  const verdict = paint(terminal, ['bold', COLOURS[report.verdict]], report.verdict);
   const outcome = [describeSummary(report), describeReach(report)].filter(Boolean).join('; ');
   return [
-    `${verdict}  ${printable(`${describeUpgrade(report)}: ${outcome}`)}`,
+    `${badge(terminal, report.verdict)}  ${printable(`${describeUpgrade(report)}: ${outcome}`)}`,
     ...caveatsOf(terminal.verbose ? report : { ...report, notChecked: [] }).flatMap((line) =>
       wrap(terminal, '  ', line),
     ),
@@ -77,9 +67,7 @@ export function verdictLines(report: Report, terminal: Terminal): string[] {
 function causeLines(cause: Entry, terminal: Terminal): string[] {
   const [first] = cause;
   const { severity, rule, waiver } = first;
-  const label = waiver
-    ? paint(terminal, 'dim', `Waived ${severity}`)
-    : paint(terminal, ['bold', COLOURS[severity]], severity);
+  const label = waiver ? paint(terminal, 'dim', `Waived ${severity}`) : badge(terminal, severity);
   const size = cause.length > 1 && `(${count(cause.length, 'finding')})`;
   const parts = partsOf(cause);
   const listed = terminal.verbose === true || isGap(first) || first.caller || first.location ? Infinity : LISTED_PARTS;
@@ -151,15 +139,11 @@ function shortCoverageLines(report: Report, unlisted: number, terminal: Terminal
 export function coverageLines(report: Report, terminal: Terminal): string[] {
   const { sources, notChecked = [] } = report;
   const nameWidth = Math.max(...sources.map(({ name }) => name.length));
+  const leadOf = ({ name, state }: SourceStatus): string =>
+    `  ${printable(name).padEnd(nameWidth)}  ${state.padEnd(8)}  `;
   return [
     paint(terminal, 'bold', 'What was and was not seen'),
-    ...sources.flatMap((source) =>
-      wrap(
-        terminal,
-        `  ${printable(source.name).padEnd(nameWidth)}  ${source.state.padEnd(8)}  `,
-        describeWatch(source) + source.message,
-      ),
-    ),
+    ...sources.flatMap((source) => wrap(terminal, leadOf(source), describeWatch(source) + source.message)),
     ...addOnLines(report).flatMap((line) => wrap(terminal, '  ', line)),
     ...notesOf(report).flatMap((notice) => wrap(terminal, '  Note: ', notice)),
     ...(notChecked.length > 0 ? ['', paint(terminal, 'bold', 'Not checked')] : []),

@@ -10,6 +10,15 @@ export interface Terminal {
 
 type Style = Parameters<typeof styleText>[0];
 
+export const COLOURS = {
+  Blocked: 'red',
+  Unknown: 'yellow',
+  Ready: 'green',
+  Blocker: 'red',
+  Warning: 'yellow',
+  Info: 'cyan',
+} as const;
+
 export function terminalOf(stream: NodeJS.WriteStream): Terminal {
   return { colour: stream.isTTY && stream.hasColors(), width: Math.max(60, Math.min(stream.columns || 120, 120)) };
 }
@@ -28,4 +37,13 @@ export function wrap(terminal: Terminal, lead: string, text: string): string[] {
     else lines.push(word);
   }
   return lines.map((line, index) => (index === 0 ? lead : ' '.repeat(lead.length)) + line);
+}
+
+export function badge(terminal: Terminal, word: keyof typeof COLOURS): string {
+  return paint(terminal, ['bold', COLOURS[word]], word);
+}
+
+/** An empty line stands between blocks. */
+export function joinBlocks(blocks: readonly (readonly string[])[]): string {
+  return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n')}\n`;
 }

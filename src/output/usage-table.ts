@@ -4,10 +4,9 @@ import { printable } from '../text/escape.js';
 import { groupBy } from '../collections/group-by.js';
 import { count, truncate } from '../text/prose.js';
 import { coverageLines, verdictLines } from './table.js';
-import { paint, wrap, type Terminal } from './terminal.js';
+import { badge, COLOURS, joinBlocks, paint, wrap, type Terminal } from './terminal.js';
 
 const BARS = '▁▂▃▄▅▆▇█';
-const COLOURS = { Blocker: 'red', Warning: 'yellow', Info: 'cyan' } as const;
 const MAX_AGENT_LENGTH = 60;
 
 type CallFinding = Finding & Required<Pick<Finding, 'api' | 'caller'>>;
@@ -16,17 +15,16 @@ type CallFinding = Finding & Required<Pick<Finding, 'api' | 'caller'>>;
 export function renderUsageTable(report: Report, terminal: Terminal): string {
   const calls = report.findings.filter(isCall);
   const others = report.findings.filter((finding) => !isCall(finding));
-  const blocks = [
+  return joinBlocks([
     verdictLines(report, { ...terminal, verbose: true }),
     ...(calls.length > 0 ? callBlocks(calls, terminal) : [['No call to a deprecated API was found.']]),
     ...others.map(({ severity, rule, message, fix }) => [
-      `${paint(terminal, ['bold', COLOURS[severity]], severity)}  ${paint(terminal, 'bold', rule)}`,
+      `${badge(terminal, severity)}  ${paint(terminal, 'bold', rule)}`,
       ...wrap(terminal, '  ', message),
       ...wrap(terminal, '  Fix: ', fix),
     ]),
     coverageLines(report, terminal),
-  ];
-  return `${blocks.map((lines) => lines.join('\n')).join('\n\n')}\n`;
+  ]);
 }
 
 /** Scaled to its own busiest step. A step with no request is a dot, so that one call stands out from none. */

@@ -5,6 +5,7 @@ export type Manifest = Readonly<Record<string, unknown>>;
 type Fields = Record<string, unknown>;
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const KEPT_METADATA = ['name', 'namespace', 'labels', 'annotations', 'finalizers'];
 const JOB_LABELS = ['controller-uid', 'batch.kubernetes.io/controller-uid'];
 
 /** By `Kind.group`: takes out what the cluster assigned, which a copy would refuse, and whatever names an address. */
@@ -30,16 +31,10 @@ const CLEANERS: Readonly<Record<string, (spec: Fields) => void>> = {
 /** An object as a backup would restore it elsewhere. The given one is changed. */
 export function manifestOf(object: Manifest, apiVersion: string, kind: string, group: string): Manifest {
   const { status, metadata, ...content } = object;
-  const [name, namespace, labels, annotations, finalizers] = [
-    'name',
-    'namespace',
-    'labels',
-    'annotations',
-    'finalizers',
-  ].map((field) => valueAt(metadata, field));
-  remove(annotations, LAST_APPLIED);
+  const kept = Object.fromEntries(KEPT_METADATA.map((field) => [field, valueAt(metadata, field)]));
+  remove(kept.annotations, LAST_APPLIED);
   if (isObject(content.spec)) CLEANERS[`${kind}.${group}`]?.(content.spec);
-  return { ...content, apiVersion, kind, metadata: { name, namespace, labels, annotations, finalizers } };
+  return { ...content, apiVersion, kind, metadata: kept };
 }
 
 /** What `kubectl apply` last sent, if in this apiVersion. It can hold fields that today's server drops unread. */

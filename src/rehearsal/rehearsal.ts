@@ -68,6 +68,7 @@ export class Rehearsal {
       await trials.tryUpgraded(after, since, hop === target);
     }
 
+    const unchecked = [...settingsNotChecked(components, [...settings.unusable, ...dependent]), ...tally.notChecked()];
     const facts = {
       rehearsedTo: [target.release],
       refusedTrials: trials.refused,
@@ -77,12 +78,7 @@ export class Rehearsal {
         (api) => cluster.served.has(apiName(api)) && !after.served.has(apiName(api)),
       ),
       notices: [...this.#skippedReleases(), ...tally.notices()],
-      notChecked: [...settingsNotChecked(components, [...settings.unusable, ...dependent]), ...tally.notChecked()].map(
-        (area) => ({
-          ...area,
-          rule: 'rehearsal',
-        }),
-      ),
+      notChecked: unchecked.map((area) => ({ ...area, rule: 'rehearsal' })),
     };
     const route = [today, ...hops].map(({ release }) => formatRelease(release));
     return readingOf('rehearsal', `Ran ${listOf(route, 20)}. ${tally.summary()}`, facts, tally.gaps());

@@ -18,57 +18,34 @@ import { convertWorkload } from './workload.js';
 const sameFields: Conversion = () => undefined;
 
 /** Even kinds whose fields did not change are listed, so that a kind new to the catalog is not converted blindly. */
+const UNCHANGED_KINDS = `APIService ClusterRole ClusterRoleBinding ControllerRevision CSIDriver CSINode
+  CSIStorageCapacity DeviceClass Eviction FlowSchema IngressClass IPAddress Lease NetworkPolicy PodSecurityPolicy
+  PriorityClass Role RoleBinding RuntimeClass SelfSubjectAccessReview SelfSubjectReview SelfSubjectRulesReview
+  ServiceCIDR StorageClass TokenReview ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding VolumeAttachment
+  VolumeAttributesClass`.split(/\s+/);
+
 const CONVERSIONS = new Map<string, Conversion>(
   Object.entries({
-    APIService: sameFields,
     CertificateSigningRequest: convertSigningRequest,
-    ClusterRole: sameFields,
-    ClusterRoleBinding: sameFields,
-    ControllerRevision: sameFields,
     CronJob: convertCronJob,
-    CSIDriver: sameFields,
-    CSINode: sameFields,
-    CSIStorageCapacity: sameFields,
     CustomResourceDefinition: convertCrd,
     DaemonSet: convertWorkload,
     Deployment: convertWorkload,
-    DeviceClass: sameFields,
     EndpointSlice: convertEndpointSlice,
     Event: convertEvent,
-    Eviction: sameFields,
-    FlowSchema: sameFields,
     HorizontalPodAutoscaler: convertAutoscaler,
     Ingress: convertIngress,
-    IngressClass: sameFields,
-    IPAddress: sameFields,
-    Lease: sameFields,
     LocalSubjectAccessReview: convertAccessReview,
     MutatingWebhookConfiguration: convertWebhooks,
-    NetworkPolicy: sameFields,
     PodDisruptionBudget: convertDisruptionBudget,
-    PodSecurityPolicy: sameFields,
-    PriorityClass: sameFields,
     PriorityLevelConfiguration: convertPriorityLevel,
     ReplicaSet: convertWorkload,
     ResourceClaim: convertClaim,
     ResourceClaimTemplate: convertClaim,
     ResourceSlice: convertResourceSlice,
-    Role: sameFields,
-    RoleBinding: sameFields,
-    RuntimeClass: sameFields,
-    SelfSubjectAccessReview: sameFields,
-    SelfSubjectReview: sameFields,
-    SelfSubjectRulesReview: sameFields,
-    ServiceCIDR: sameFields,
     StatefulSet: convertWorkload,
-    StorageClass: sameFields,
     SubjectAccessReview: convertAccessReview,
-    TokenReview: sameFields,
-    ValidatingAdmissionPolicy: sameFields,
-    ValidatingAdmissionPolicyBinding: sameFields,
     ValidatingWebhookConfiguration: convertWebhooks,
-    VolumeAttachment: sameFields,
-    VolumeAttributesClass: sameFields,
   }),
 );
 
@@ -77,5 +54,5 @@ const CONVERTIBLE_ALPHA = 'batch/v2alpha1';
 
 export function conversionOf(api: CatalogApi): Conversion | undefined {
   if (api.version.includes('alpha') && apiVersionOf(api) !== CONVERTIBLE_ALPHA) return undefined;
-  return CONVERSIONS.get(api.kind);
+  return UNCHANGED_KINDS.includes(api.kind) ? sameFields : CONVERSIONS.get(api.kind);
 }

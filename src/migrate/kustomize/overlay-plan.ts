@@ -1,6 +1,5 @@
 import { describeObject } from '../../api/finding.js';
 import { splitApiVersion } from '../../catalog/api-id.js';
-import { findKind } from '../../catalog/apis.js';
 import type { Release } from '../../catalog/release.js';
 import { groupBy } from '../../collections/group-by.js';
 import { findFiles, type InputFile } from '../../manifests/files.js';
@@ -8,6 +7,7 @@ import { nameOf, objectsInStream, type ManifestObject } from '../../manifests/ob
 import { realOf } from '../../manifests/repository.js';
 import { YamlStream } from '../../yaml/stream.js';
 import { migrateFile, type ObjectOutcome } from '../migrate-file.js';
+import { removedApi } from '../migrate-object.js';
 import { firstConflict } from './field-changes.js';
 import { loadLayers, type LoadedLayer } from './layers.js';
 import { matches, selects, type Mention, type Reference } from './references.js';
@@ -59,8 +59,7 @@ export class OverlayPlan {
       }
     }
     for (const stale of await staleAmong(layers, plan.#writable)) {
-      if ((findKind(stale.apiVersion, stale.subject.kind)?.removed ?? Infinity) <= target)
-        plan.#addStale(stale, layers, target);
+      if (removedApi(stale.apiVersion, stale.subject.kind, target)) plan.#addStale(stale, layers, target);
     }
     plan.#settle();
     return plan;
@@ -118,13 +117,9 @@ export class OverlayPlan {
     const { reference, apiVersion, moved } = stale;
     const resources = moved.map((object) => {
       const before = { ...object, apiVersion };
-      const isLeaving = (findKind(object.apiVersion, object.kind)?.removed ?? Infinity) <= target;
       const key = keyOf(reference.place, before);
-      if (isLeaving)
-        this.#holds.set(
-          key,
-          `its object is in ${object.apiVersion}, which has to be converted first: run fix again after that`,
-        );
+      const reason = `its object is in ${object.apiVersion}, which has to be converted first: run fix again after that`;
+      if (removedApi(object.apiVersion, object.kind, target)) this.#holds.set(key, reason);
       return { key, before, after: object };
     });
     this.#stale.set(stale, resources);
@@ -163,17 +158,11 @@ export class OverlayPlan {
   #editsFor(reference: Reference, selected: readonly Resource[]): Edit[] {
     const { place, changes, isUnread } = reference;
     for (const { key, before, after } of selected.filter((resource) => this.#moves(resource))) {
-      if (isUnread)
-        this.#holds.set(
-          key,
-          `${place} names something that is not in the repository, and may patch it: convert it by hand`,
-        );
+      const hold = (reason: string): unknown => this.#holds.set(key, `${place} ${reason}`);
+      if (isUnread) hold('names something that is not in the repository, and may patch it: convert it by hand');
       const field = firstConflict(changes, before, after)?.join('.');
       if (field === undefined) continue;
-      this.#holds.set(
-        key,
-        `${place} touches ${field}, which changes in ${after.apiVersion}: convert the two together, by hand`,
-      );
+      hold(`touches ${field}, which changes in ${after.apiVersion}: convert the two together, by hand`);
     }
     return reference.mentions.flatMap((mention) => {
       const { part, value } = mention;

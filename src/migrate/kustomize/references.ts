@@ -67,14 +67,14 @@ export async function referencesOf(kustomization: Kustomization, all: Kustomizat
   for (const path of all.transformersOf(kustomization)) {
     const text = await fileAt(path, kustomization);
     if (text) transformers.push(text);
-    else references.push(ofRemote('transformers', kustomization));
+    else references.push(ofKey('transformers', kustomization));
   }
   for (const text of transformers) {
     for (const { fields } of objectsInStream(text.stream)) {
       references.push(...(await ofTransformer({ ...text, fields, folder })));
     }
   }
-  if (!pathsAt(kustomization, 'components').every(existsSync)) references.push(ofRemote('components', kustomization));
+  if (!pathsAt(kustomization, 'components').every(existsSync)) references.push(ofKey('components', kustomization));
   return references;
 }
 
@@ -114,12 +114,8 @@ async function ofTransformer(settings: Settings): Promise<Reference[]> {
 /** Kustomize adds these labels to selectors, which changes how an empty or missing selector should be converted. */
 function ofLabels(settings: Settings): Reference[] {
   const { fields } = settings;
-  const setting = (key: string, ...paths: unknown[]): Reference => ({
-    place: `${key} at ${placeOf(fields, settings, key)}`,
-    selector: {},
-    mentions: [],
-    changes: dotted(['metadata.labels', ...paths]),
-  });
+  const setting = (key: string, ...paths: unknown[]): Reference =>
+    ofKey(key, settings, dotted(['metadata.labels', ...paths]));
   return [
     ...(isEmpty(fields.commonLabels) ? [] : [setting('commonLabels', 'spec.selector')]),
     ...itemsAt(fields, 'labels').flatMap(({ includeSelectors, includeTemplates, fields: specs }) => [
@@ -139,14 +135,10 @@ function ofFieldSpecs(value: unknown, text: Text): Reference[] {
   return [ofTarget(value, path ? [{ path, value: 'any', skipsLists: true }] : [], text), ...below];
 }
 
-function ofRemote(key: string, settings: Settings): Reference {
-  return {
-    place: `${key} at ${placeOf(settings.fields, settings, key)}`,
-    selector: {},
-    mentions: [],
-    changes: [],
-    isUnread: true,
-  };
+/** A key that applies to every object. Without `changes`, what it names is not in the repository. */
+function ofKey(key: string, settings: Settings, changes?: readonly FieldChange[]): Reference {
+  const place = `${key} at ${placeOf(settings.fields, settings, key)}`;
+  return { place, selector: {}, mentions: [], changes: changes ?? [], isUnread: !changes };
 }
 
 export function selects({ selector }: Reference, object: ManifestObject, isRenamed: boolean): boolean {

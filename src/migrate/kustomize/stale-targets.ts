@@ -49,12 +49,8 @@ export async function staleAmong(layers: readonly LoadedLayer[], files: Readonly
     if (named.length === 0) continue;
     const applied = layers.filter(({ references }) => references.includes(reference));
     const objects = (await Promise.all([...new Set(applied.flatMap((layer) => layer.files))].map(objectsAt))).flat();
-    const isSelected = (object: ManifestObject): boolean =>
-      selects(
-        reference,
-        object,
-        applied.some(({ renames }) => renames),
-      );
+    const isRenamed = applied.some(({ renames }) => renames);
+    const isSelected = (object: ManifestObject): boolean => selects(reference, object, isRenamed);
     if (objects.some(isSelected)) continue;
     const candidates = named.map((api) => ({
       api,

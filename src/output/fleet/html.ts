@@ -11,15 +11,7 @@ import { fixBlock, ownerCard } from '../html/findings.js';
 import { anchorOf, html, type Markup } from '../html/markup.js';
 import { groupsOf } from '../html/owners.js';
 import { coverage, verdictCard } from '../html/page.js';
-import {
-  describeFleet,
-  describeWork,
-  fleetCaveats,
-  rowsOf,
-  variantsOf,
-  worklistsOf,
-  type Worklist,
-} from './wording.js';
+import { describeWork, variantsOf, viewOf, type Worklist } from './wording.js';
 
 /** Not every browser unfolds the target of a link by itself. */
 const SCRIPT = `
@@ -32,14 +24,14 @@ addEventListener('beforeprint', () => document.querySelectorAll('details').forEa
 /** `reports` are those of the fleet's clusters, by name. */
 export function renderFleetHtml(fleet: Fleet, reports: ReadonlyMap<string, Report>, grouping?: 'team'): string {
   const { verdict, team, generatedAt } = fleet;
-  const clusters = rowsOf(fleet);
+  const { title, rows: clusters, caveats, worklists } = viewOf(fleet, grouping);
   const releases = [...new Set([...reports.values()].flatMap(hopsOf))].sort((left, right) => left - right);
   const rows = clusters.map((row) => gridRow(row, reports.get(row.cluster), releases));
   const main = html`<section class="verdict card ${VERDICT_TONES[verdict]}">
       <div>
         <p class="tags"><span class="badge">${verdict}</span></p>
-        <h1>${describeFleet(fleet)}</h1>
-        ${fleetCaveats(fleet, grouping).map((caveat) => html`<p>${caveat}</p>`)}
+        <h1>${title}</h1>
+        ${caveats.map((caveat) => html`<p>${caveat}</p>`)}
       </div>
     </section>
     <h2>Clusters by release</h2>
@@ -60,16 +52,10 @@ export function renderFleetHtml(fleet: Fleet, reports: ReadonlyMap<string, Repor
         </tbody>
       </table>
     </div>
-    ${worklistsOf(fleet, grouping).map(worklist)}
+    ${worklists.map(worklist)}
     <h2>Each cluster</h2>
     ${clusters.map((row) => clusterCard(row, reports.get(row.cluster), team))}`;
-  return htmlDocument({
-    title: `${verdict}: ${describeFleet(fleet)}`,
-    kind: 'fleet report',
-    generatedAt,
-    main,
-    script: SCRIPT,
-  });
+  return htmlDocument({ title: `${verdict}: ${title}`, kind: 'fleet report', generatedAt, main, script: SCRIPT });
 }
 
 function gridRow(row: FleetCluster, report: Report | undefined, releases: readonly Release[]): Markup {

@@ -1,27 +1,14 @@
 import type { Fleet, Work } from '../../api/fleet.js';
-import { code, text } from '../markdown-escape.js';
-import {
-  cellsOf,
-  COLUMNS,
-  describeFleet,
-  describeWork,
-  fleetCaveats,
-  rowsOf,
-  variantsOf,
-  worklistsOf,
-  type Worklist,
-} from './wording.js';
+import { bullets, code, table, text } from '../markdown-escape.js';
+import { cellsOf, COLUMNS, describeWork, variantsOf, viewOf, type Worklist } from './wording.js';
 
 export function renderFleetMarkdown(fleet: Fleet, grouping?: 'team'): string {
-  // In a table, even code ends at a bar that is not escaped.
-  const line = (cells: readonly string[]): string =>
-    `| ${cells.map((cell) => cell.replace(/\\?\|/g, '\\|')).join(' | ')} |`;
-  const rows = [COLUMNS, COLUMNS.map(() => '---'), ...rowsOf(fleet).map((row) => cellsOf(row).map(text))];
+  const { title, rows, caveats, worklists } = viewOf(fleet, grouping);
   const blocks = [
-    `# ${fleet.verdict}: ${describeFleet(fleet)}`,
-    rows.map(line).join('\n'),
-    ...fleetCaveats(fleet, grouping).map((caveat) => `> ${text(caveat)}`),
-    ...worklistsOf(fleet, grouping).flatMap(worklistBlocks),
+    `# ${fleet.verdict}: ${title}`,
+    table(COLUMNS, rows.map(cellsOf)),
+    ...caveats.map((caveat) => `> ${text(caveat)}`),
+    ...worklists.flatMap(worklistBlocks),
   ];
   return `${blocks.join('\n\n')}\n`;
 }
@@ -31,7 +18,7 @@ function worklistBlocks({ title, work, former }: Worklist): string[] {
   return [
     ...(title === undefined ? [] : [`## ${text(title)}`]),
     ...work.flatMap((one) => workBlocks(one, level)),
-    ...former.flatMap((gone) => [`${level} ${gone.title}`, gone.lines.map((line) => `- ${text(line)}`).join('\n')]),
+    ...former.flatMap((gone) => [`${level} ${gone.title}`, bullets(gone.lines)]),
   ];
 }
 

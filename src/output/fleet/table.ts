@@ -1,35 +1,22 @@
-import type { Fleet, Work } from '../../api/fleet.js';
+import type { Fleet, FleetCluster, Work } from '../../api/fleet.js';
 import { printable } from '../../text/escape.js';
 import { count, listOf } from '../../text/prose.js';
-import { COLOURS } from '../table.js';
-import { paint, wrap, type Terminal } from '../terminal.js';
-import {
-  cellsOf,
-  COLUMNS,
-  describeFleet,
-  describeWork,
-  fleetCaveats,
-  rowsOf,
-  variantsOf,
-  worklistsOf,
-  type Worklist,
-} from './wording.js';
+import { badge, COLOURS, joinBlocks, paint, wrap, type Terminal } from '../terminal.js';
+import { cellsOf, COLUMNS, describeWork, variantsOf, viewOf, type Worklist } from './wording.js';
 
 const LISTED_WORK = 50;
 
 export function renderFleetTable(fleet: Fleet, terminal: Terminal, grouping?: 'team'): string {
-  const { verdict } = fleet;
-  const blocks = [
-    [`${paint(terminal, ['bold', COLOURS[verdict]], verdict)}  ${describeFleet(fleet)}`],
-    rowLines(fleet, terminal),
-    fleetCaveats(fleet, grouping).flatMap((caveat) => wrap(terminal, '', caveat)),
-    ...worklistsOf(fleet, grouping).flatMap((list) => worklistBlocks(list, terminal)),
-  ];
-  return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n')}\n`;
+  const { title, rows, caveats, worklists } = viewOf(fleet, grouping);
+  return joinBlocks([
+    [`${badge(terminal, fleet.verdict)}  ${title}`],
+    rowLines(rows, terminal),
+    caveats.flatMap((caveat) => wrap(terminal, '', caveat)),
+    ...worklists.flatMap((list) => worklistBlocks(list, terminal)),
+  ]);
 }
 
-function rowLines(fleet: Fleet, terminal: Terminal): string[] {
-  const clusters = rowsOf(fleet);
+function rowLines(clusters: readonly FleetCluster[], terminal: Terminal): string[] {
   const heading = COLUMNS.map((title) => title.toUpperCase());
   const rows = clusters.map((row) => cellsOf(row).map(printable));
   const widths = heading.map((title, column) =>
@@ -63,7 +50,7 @@ function worklistBlocks({ title, work, former }: Worklist, terminal: Terminal): 
 function workLines(work: Work, terminal: Terminal): string[] {
   const { severity, rule } = work;
   return [
-    `${paint(terminal, ['bold', COLOURS[severity]], severity)}  ${paint(terminal, 'bold', printable(describeWork(work)))}`,
+    `${badge(terminal, severity)}  ${paint(terminal, 'bold', printable(describeWork(work)))}`,
     ...variantsOf(work).flatMap(({ message, clusters, fix }) => [
       ...wrap(terminal, '  ', `${message} (${rule})`),
       ...wrap(terminal, '  In: ', listOf(clusters, 12)),

@@ -10,41 +10,40 @@ import { byTeam } from '../groupings.js';
 
 const LISTED_VARIANTS = 4;
 
-export const COLUMNS = [
-  'Cluster',
-  'Version',
-  'Support ends',
-  'Target',
-  'Safe through',
-  'Verdict',
-  'Blockers',
-  'Warnings',
-  'Audited',
-];
+const CELLS: Record<string, (row: FleetCluster) => string | number | undefined> = {
+  Cluster: (row) => row.cluster,
+  Version: (row) => row.clusterVersion,
+  'Support ends': (row) => row.supportEnds,
+  Target: (row) => row.targetVersion,
+  'Safe through': (row) => row.safeThrough,
+  Verdict: (row) => row.verdict,
+  Blockers: (row) => row.summary?.blockers,
+  Warnings: (row) => row.summary?.warnings,
+  Audited: (row) => row.generatedAt?.slice(0, 10),
+};
+export const COLUMNS = Object.keys(CELLS);
 
-/** Blocked first and Ready last. */
-export function rowsOf({ clusters }: Fleet): FleetCluster[] {
-  return ['Blocked', 'Unknown', 'Ready'].flatMap((wanted) => clusters.filter(({ verdict }) => verdict === wanted));
+/** What every format shows, in this order. */
+export function viewOf(
+  fleet: Fleet,
+  grouping?: 'team',
+): { title: string; rows: FleetCluster[]; caveats: string[]; worklists: Worklist[] } {
+  return {
+    title: describeFleet(fleet),
+    rows: ['Blocked', 'Unknown', 'Ready'].flatMap((wanted) =>
+      fleet.clusters.filter(({ verdict }) => verdict === wanted),
+    ),
+    caveats: fleetCaveats(fleet, grouping),
+    worklists: worklistsOf(fleet, grouping),
+  };
 }
 
 export function cellsOf(row: FleetCluster): string[] {
-  const { cluster, clusterVersion, supportEnds, targetVersion, safeThrough, verdict, summary } = row;
-  const cells = [
-    cluster,
-    clusterVersion,
-    supportEnds,
-    targetVersion,
-    safeThrough,
-    verdict,
-    summary?.blockers,
-    summary?.warnings,
-    row.generatedAt?.slice(0, 10),
-  ];
-  return cells.map((cell) => String(cell ?? '-'));
+  return Object.values(CELLS).map((cellOf) => String(cellOf(row) ?? '-'));
 }
 
 /** `40 clusters: 27 Ready, 12 Blocked and 1 Unknown`. */
-export function describeFleet({ clusters }: Fleet): string {
+function describeFleet({ clusters }: Fleet): string {
   const byVerdict = groupBy(clusters, ({ verdict }) => verdict);
   const counts = VERDICTS.flatMap((verdict) =>
     byVerdict.has(verdict) ? `${byVerdict.get(verdict)?.length ?? 0} ${verdict}` : [],
@@ -93,7 +92,7 @@ export interface Worklist {
   readonly former: readonly { readonly title: string; readonly lines: readonly string[] }[];
 }
 
-export function worklistsOf({ work, fixed = [], unverified = [] }: Fleet, grouping?: 'team'): Worklist[] {
+function worklistsOf({ work, fixed = [], unverified = [] }: Fleet, grouping?: 'team'): Worklist[] {
   const all = [...work, ...fixed, ...unverified];
   const lists = grouping === 'team' ? byTeam(all) : [[undefined, all] as const];
   return lists.map(([title, items]) => {
@@ -119,17 +118,14 @@ function describeProgress({ work, fixed, comparedWith }: Fleet): string[] {
 }
 
 /** Why clusters are Unknown, and what no verdict covers. That last is for whoever runs the audit, and not for teams. */
-export function fleetCaveats(fleet: Fleet, grouping?: 'team'): string[] {
+function fleetCaveats(fleet: Fleet, grouping?: 'team'): string[] {
   const { clusters, team } = fleet;
   const isForTeams = (grouping ?? team) !== undefined;
   const reasons = clusters.flatMap(({ cluster, verdict, error, unknownBecause = [] }) =>
     verdict === 'Unknown' ? `${cluster} is Unknown: ${error ?? unknownBecause.join(' ')}` : [],
   );
-  const byArea = groupBy(
-    clusters.flatMap(({ notChecked = [] }) => notChecked),
-    (area) => area,
-  );
-  const areas = [...byArea].map(([area, { length }]) => `${area} (${count(length, 'cluster')})`);
+  const unchecked = clusters.flatMap(({ notChecked = [] }) => notChecked);
+  const areas = [...groupBy(unchecked, String)].map(([area, { length }]) => `${area} (${count(length, 'cluster')})`);
   const omissions = clusters.flatMap(({ cluster, omittedFindings }) =>
     omittedFindings === undefined
       ? []

@@ -1,4 +1,5 @@
 import type { Caller, Finding, Report } from '../../api/report.js';
+import { sum } from '../../collections/sum.js';
 import { formatTime, HOUR } from '../../text/duration.js';
 import { count } from '../../text/prose.js';
 import { describeWatches } from '../caveats.js';
@@ -14,7 +15,6 @@ type History = NonNullable<Caller['history']>;
 const RANKED = 6;
 const MIN_COLUMNS = 12;
 
-const sum = (amounts: readonly number[]): number => amounts.reduce((total, amount) => total + amount, 0);
 const percent = (part: number, whole: number): string => `${Number(((100 * part) / whole).toFixed(2))}%`;
 
 /** `2026-03-01 09:30 UTC`. */

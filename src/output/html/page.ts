@@ -14,7 +14,7 @@ import {
   type FormerFindings,
 } from '../caveats.js';
 import { describeSubject, describeUpgrade, entriesOf } from '../entries.js';
-import { UNOWNED, type Grouping } from '../groupings.js';
+import { teamOf, type Grouping } from '../groupings.js';
 import { isMultiHop } from '../sections.js';
 import { callsChart, ownersChart } from './charts.js';
 import { htmlDocument, VERDICT_TONES } from './document.js';
@@ -62,19 +62,13 @@ function overview(report: Report, hasCalls: boolean, grouping?: Grouping): Marku
 }
 
 function formerSection({ title, change, findings }: FormerFindings): Markup {
-  const items = [...groupBy(findings, ({ team = UNOWNED }) => team)].flatMap(([team, own]) =>
-    entriesOf(own).map(
-      (entry) =>
-        html`<li class="former" data-team="${team}" data-change="${change}" data-count="${entry.length}">
-          ${describeFormer(
-            entry,
-            listOf(
-              entry.flatMap((one) => describeSubject(one) || []),
-              Infinity,
-            ),
-          )}
-        </li>`,
-    ),
+  const items = [...groupBy(findings, teamOf)].flatMap(([team, own]) =>
+    entriesOf(own).map((entry) => {
+      const subjects = entry.map(describeSubject).filter(Boolean);
+      return html`<li class="former" data-team="${team}" data-change="${change}" data-count="${entry.length}">
+        ${describeFormer(entry, listOf(subjects, Infinity))}
+      </li>`;
+    }),
   );
   return html`<section id="${change}">
     <h2>${title}</h2>

@@ -1,26 +1,19 @@
 import type { Finding, Report } from '../../api/report.js';
 import { groupBy } from '../../collections/group-by.js';
-import { UNOWNED } from '../groupings.js';
+import { teamOf, UNOWNED } from '../groupings.js';
 import { html, type Markup } from './markup.js';
 import { TONES } from './tones.js';
 
-const teamOf = ({ team = UNOWNED }: Finding): string => team;
-
 export function filterBar({ findings, fixed, unverified = [] }: Report): Markup {
   const teams = [...new Set([...findings, ...(fixed ?? []), ...unverified].map(teamOf))].sort();
+  const hasTeams = teams.some((team) => team !== UNOWNED);
   const choice = (name: string, label: string, all: string, values: readonly string[], isOffered: boolean): Markup =>
     html`<select name="${name}" aria-label="${label}" ${!isOffered && 'hidden'}>
       <option value="">${all}</option>
       ${values.map((value) => html`<option value="${value}">${value}</option>`)}
     </select>`;
   return html`<form id="filter" role="search" autocomplete="off" hidden>
-      ${choice(
-        'team',
-        'Team',
-        'All teams',
-        teams,
-        teams.some((team) => team !== UNOWNED),
-      )}
+      ${choice('team', 'Team', 'All teams', teams, hasTeams)}
       ${choice('change', 'Change', 'New, open and fixed', ['new', 'open', 'fixed', ...(unverified.length > 0 ? ['unverified'] : [])], fixed !== undefined || unverified.length > 0)}
       <input
         type="search"

@@ -1,5 +1,5 @@
 import { describeObject } from '../../api/finding.js';
-import { CLAIMS, rowOf, supports, type AddOn } from '../../catalog/add-ons/add-on.js';
+import { CLAIMS, rowOf, supports, type AddOn, type Version } from '../../catalog/add-ons/add-on.js';
 import { findDropped } from '../../catalog/add-ons/dropped-apis.js';
 import { formatRelease, type Release } from '../../catalog/release.js';
 import { groupBy } from '../../collections/group-by.js';
@@ -11,13 +11,10 @@ import { severityAt } from '../severity.js';
 import { seenFailure } from '../roll/seen-failure.js';
 import { ownerOf } from '../workload-index.js';
 import type { Assessment } from './assessment.js';
-import { adviceOf } from './plan-wording.js';
+import { adviceOf, type Advice } from './plan-wording.js';
 import { plannedDropsOf } from './planned-drops.js';
 
-type Problem = Pick<
-  Draft,
-  'severity' | 'brokenNow' | 'brokenSince' | 'breaksIn' | 'message' | 'fix' | 'fixBefore' | 'laterSteps'
->;
+type Problem = Advice & Pick<Draft, 'severity' | 'brokenNow' | 'brokenSince' | 'breaksIn' | 'message'>;
 
 export const addOnSupport: Rule = {
   name: 'add-on-support',
@@ -37,7 +34,7 @@ export const addOnSupport: Rule = {
       const { addOn, workload, image, chart } = assessment;
       const about = { subject: workload.subject, owner: chart ? undefined : { ...ownerOf(workload), image } };
       const via = chart === undefined ? '' : ` It comes with the chart ${chart}.`;
-      const problem = knownBreak(assessment, input) ?? outOfRange(assessment, input) ?? yearsBehind(assessment, input);
+      const problem = problemOf(assessment, input);
       if (problem) {
         const remedy = fixFor(workload.subject, problem.fix + via);
         yield { ...about, ...problem, key: addOn.name, addOn: addOn.name, ...remedy };
@@ -76,35 +73,34 @@ function adviseLookUp({ source }: AddOn, target: Release): string {
   return `Look up whether it supports ${formatRelease(target)}${where}. A policy's addOns can hold the answer.`;
 }
 
-function knownBreak(
-  { addOn, version, workload, knownBreak: found, plan }: Assessment,
-  input: RuleInput,
-): Problem | undefined {
-  if (!found || !version || !plan) return undefined;
+function problemOf(assessment: Assessment, input: RuleInput): Problem | undefined {
+  const { addOn, version, workload, knownBreak, isOutOfRange, isBehind, plan } = assessment;
   const { cluster } = input.evidence;
   const { target } = input.policy;
-  const { release, symptom, unlessEnv, source } = found;
-  const { fix, ...timing } = adviceOf(addOn, plan, cluster?.release ?? target, target);
-  return {
-    severity: severityAt(release, cluster, target),
-    ...seenFailure(workload.subject, release, ['Crashing', 'Unready'], input),
-    breaksIn: release,
-    ...timing,
-    message: `${addOn.name} ${version.join('.')} fails from ${formatRelease(release)}: ${symptom}.`,
-    fix: `${fix}${unlessEnv === undefined ? '' : ` Setting ${unlessEnv} works around it.`} See ${source}.`,
-  };
+  const advice = plan && adviceOf(addOn, plan, cluster?.release ?? target, target);
+  if (version && isOutOfRange) return outOfRange(addOn, version, advice, target);
+  if (!version || !advice) return undefined;
+  const name = `${addOn.name} ${version.join('.')}`;
+  if (knownBreak) {
+    const { release, symptom, unlessEnv, source } = knownBreak;
+    return {
+      severity: severityAt(release, cluster, target),
+      ...seenFailure(workload.subject, release, ['Crashing', 'Unready'], input),
+      breaksIn: release,
+      ...advice,
+      message: `${name} fails from ${formatRelease(release)}: ${symptom}.`,
+      fix: `${advice.fix}${unlessEnv === undefined ? '' : ` Setting ${unlessEnv} works around it.`} See ${source}.`,
+    };
+  }
+  const message = `${name} was replaced over two years ago. It names only the oldest release that it runs on, which is no promise for ${formatRelease(target)}.`;
+  return isBehind ? { severity: 'Warning', message, ...advice } : undefined;
 }
 
-function outOfRange(
-  { addOn, version, isOutOfRange, plan }: Assessment,
-  { evidence, policy: { target } }: RuleInput,
-): Problem | undefined {
-  if (!isOutOfRange || !version) return undefined;
+function outOfRange(addOn: AddOn, version: Version, advice: Advice | undefined, target: Release): Problem {
   const row = rowOf(addOn, version);
   const [oldest, first, last = Infinity] = row ?? addOn.versions[0] ?? [''];
   const name = `${addOn.name} ${version.join('.')}`;
   const claim = `${CLAIMS[addOn.claim]} Kubernetes`;
-  const advice = plan && adviceOf(addOn, plan, evidence.cluster?.release ?? target, target);
   if (!row) {
     const known =
       last < target ? `which ${claim} up to ${formatRelease(last)}` : 'the oldest version whose range is known';
@@ -122,18 +118,6 @@ function outOfRange(
     severity: 'Warning',
     message: `${name} ${claim} from ${floor} only.`,
     fix: `Run ${instead} until the cluster reaches ${floor}.`,
-  };
-}
-
-function yearsBehind(
-  { addOn, version, isBehind, plan }: Assessment,
-  { evidence, policy: { target } }: RuleInput,
-): Problem | undefined {
-  if (!isBehind || !version || !plan) return undefined;
-  return {
-    severity: 'Warning',
-    message: `${addOn.name} ${version.join('.')} was replaced over two years ago. It names only the oldest release that it runs on, which is no promise for ${formatRelease(target)}.`,
-    ...adviceOf(addOn, plan, evidence.cluster?.release ?? target, target),
   };
 }
 

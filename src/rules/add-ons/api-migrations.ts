@@ -4,12 +4,7 @@ import { byVersionPriority, splitApiVersion } from '../../catalog/api-id.js';
 import type { Evidence } from '../../evidence/evidence.js';
 
 /** One version of one kind that is served or used here, and that a later version of its add-on drops. */
-export interface Migration {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly droppedIn: string;
-  /** An apiVersion, and a kind if that changes too. */
-  readonly replacement?: string;
+export interface Migration extends Omit<DroppedApi, 'addOn' | 'source'> {
   /** Unless the replacement is served already: the last version of the add-on that serves both. */
   readonly servedBy?: string;
   /** An object, a stored version, a Helm release or a file was seen to use it. */

@@ -6,7 +6,7 @@ import type { Draft } from '../rule.js';
 import type { Migration } from './api-migrations.js';
 import type { Plan, Stage, Step } from './upgrade-path.js';
 
-type Advice = Pick<Draft, 'fix' | 'fixBefore' | 'laterSteps'>;
+export type Advice = Pick<Draft, 'fix' | 'fixBefore' | 'laterSteps'>;
 
 const LISTED_STEPS = 4;
 

@@ -74,12 +74,7 @@ function writer(object: WrittenObject, status: ApiStatus, context: Context): Dra
     workload: [undefined, workload?.subject.namespace].includes(subject.namespace) ? workload?.subject : undefined,
     owner: workload && !subject.managedBy ? ownerOf(workload) : undefined,
     message: `${describeWrite(entries, status)}${doubt ? ` ${doubt}` : ''}`,
-    ...fixOf(
-      object,
-      entries,
-      status,
-      'If that has been done already, or nothing writes it any more, only the record is out of date. This corrects it:',
-    ),
+    ...fixOf(object, entries, status),
   };
 }
 
@@ -131,21 +126,16 @@ function updateRecord(object: WrittenObject, entries: readonly FieldEntry[], sta
   return [jsonPatch(object.subject, steps)];
 }
 
-function fixOf(
-  object: WrittenObject,
-  entries: readonly FieldEntry[],
-  status: ApiStatus,
-  beforeCommand: string,
-): Remedy {
+function fixOf(object: WrittenObject, entries: readonly FieldEntry[], status: ApiStatus): Remedy {
   const commands = updateRecord(object, entries, status);
   const version = describeReplacement(status) ?? 'a version that stays';
   const advice = isFromManifest(entries)
     ? `Change its manifest to ${version} and apply it again.`
     : `Have ${managersOf(entries)} write it as ${version}, by upgrading that program or changing what it is given.`;
-  return {
-    fix: `${advice}${whereToChange(object.subject)}${commands.length > 0 ? ` ${beforeCommand}` : ''}`,
-    commands,
-  };
+  const lead = status.leavesCrd
+    ? 'Then correct the record that is left over:'
+    : 'If that has been done already, or nothing writes it any more, only the record is out of date. This corrects it:';
+  return { fix: `${advice}${whereToChange(object.subject)}${commands.length > 0 ? ` ${lead}` : ''}`, commands };
 }
 
 function isFromManifest(entries: readonly FieldEntry[]): boolean {
@@ -167,7 +157,7 @@ function leftover(object: WrittenObject, status: ApiStatus): Draft {
     message:
       `${describeWrite(entries, status)} ` +
       'Without that version, even a leftover record makes server-side apply of the object fail.',
-    ...fixOf(object, entries, status, 'Then correct the record that is left over:'),
+    ...fixOf(object, entries, status),
   };
 }
 

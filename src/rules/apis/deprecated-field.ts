@@ -23,11 +23,7 @@ export const deprecatedField: Rule = {
   fix: 'Each finding names what to use instead.',
 
   *check(input) {
-    const {
-      evidence,
-      policy: { target },
-      workloads,
-    } = input;
+    const { evidence, policy, workloads } = input;
     const { cluster, csiDrivers } = evidence;
     const today = cluster?.release ?? 0;
     for (const { subject, field } of [...evidence.fieldUses, ...usesOfUntemplatedPods(evidence, workloads)]) {
@@ -46,7 +42,8 @@ export const deprecatedField: Rule = {
         ? `${entry.instead} If no claim uses this class, delete it instead.`
         : entry.instead;
       yield {
-        severity: stop !== undefined && (cluster || !entry.csiDriver) ? severityAt(stop, cluster, target) : 'Warning',
+        severity:
+          stop !== undefined && (cluster || !entry.csiDriver) ? severityAt(stop, cluster, policy.target) : 'Warning',
         // The kubelet cannot mount such a volume. The other fields fail in silence.
         ...(field.startsWith('volume:') && seenFailure(subject, stop, ['Refused', 'Unready'], input)),
         subject,

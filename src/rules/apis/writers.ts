@@ -24,20 +24,11 @@ export function isPlainUpdate(entry: FieldEntry, { lastApplied }: WrittenObject)
 
 /** Whether another manager has since written the whole spec through another version, and not just patched it. */
 export function tookOver(laterWriter: FieldEntry, entry: FieldEntry): boolean {
-  if (
-    laterWriter.manager === entry.manager ||
-    laterWriter.apiVersion === entry.apiVersion ||
-    !isLater(laterWriter, entry)
-  )
-    return false;
-  if (
-    laterWriter.specFields === 0 ||
-    laterWriter.subresource !== '' ||
-    isPlatformName('fieldManagers', laterWriter.manager)
-  )
-    return false;
+  const { manager, apiVersion, subresource, specFields } = laterWriter;
+  if (manager === entry.manager || apiVersion === entry.apiVersion || !isLater(laterWriter, entry)) return false;
+  if (specFields === 0 || subresource !== '' || isPlatformName('fieldManagers', manager)) return false;
   // The first writer also owns every defaulted field, so a later one with the same manifest owns only a fraction as many.
-  return laterWriter.specFields * 5 >= entry.specFields;
+  return specFields * 5 >= entry.specFields;
 }
 
 /** Times are to the second, so a tie counts as later: writers move forward. */

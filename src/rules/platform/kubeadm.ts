@@ -43,12 +43,9 @@ function* droppedSettings(
   supplied: readonly Setting[],
   next: number,
 ): Generator<Draft> {
-  const isSame = (one: Setting, other: Setting): boolean =>
-    one.program === other.program &&
-    one.type === other.type &&
-    one.name === other.name &&
-    one.enabled === other.enabled;
-  const dropped = settings.filter((setting) => !supplied.some((other) => isSame(setting, other)));
+  const keyOf = ({ program, type, name, enabled }: Setting): string => JSON.stringify([program, type, name, enabled]);
+  const kept = new Set(supplied.map(keyOf));
+  const dropped = settings.filter((setting) => !kept.has(keyOf(setting)));
   if (dropped.length === 0) return;
   yield {
     severity: 'Warning',

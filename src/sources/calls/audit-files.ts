@@ -71,7 +71,7 @@ export async function readAuditFiles(paths: readonly string[], options: AuditFil
     ...summary.insights.map((insight) => factsOfInsight(insight, tracking)),
   ]);
   const problems = [
-    ...read.flatMap(lossOf),
+    ...read.filter(({ losses }) => losses.length > 0).map(lossOf),
     ...missingPages(read),
     ...staleness(summary, options),
     ...beyondInsights(summary, options),
@@ -98,59 +98,50 @@ function noEventError(path: string, tallies: readonly InputTally[]): InputError 
   return new InputError(`${path === STDIN ? 'standard input' : path} holds no audit event: ${cause}`);
 }
 
-function lossOf({ input, losses }: InputTally): SourceProblem[] {
-  if (losses.length === 0) return [];
-  return [
-    {
-      key: `read ${input.name}`,
-      message: `Calls may be missing from ${input.name}: ${losses.join('; ')}.`,
-      fix: 'Make sure that the file is readable and whole, or export it again.',
-    },
-  ];
+function lossOf({ input, losses }: InputTally): SourceProblem {
+  return {
+    key: `read ${input.name}`,
+    message: `Calls may be missing from ${input.name}: ${losses.join('; ')}.`,
+    fix: 'Make sure that the file is readable and whole, or export it again.',
+  };
 }
 
 /** Pages may be saved as a file each, and then only the last has no token. */
-function missingPages(tallies: readonly InputTally[]): SourceProblem[] {
-  if (!tallies.every(({ hasNextPage }) => hasNextPage)) return [];
-  return [
-    {
-      key: 'next page',
-      message: 'The export ends with the token for another page, so the calls in the remaining pages are unknown.',
-      fix: 'Export every page: leave out --max-items and --no-paginate.',
-    },
-  ];
+function* missingPages(tallies: readonly InputTally[]): Generator<SourceProblem> {
+  if (!tallies.every(({ hasNextPage }) => hasNextPage)) return;
+  yield {
+    key: 'next page',
+    message: 'The export ends with the token for another page, so the calls in the remaining pages are unknown.',
+    fix: 'Export every page: leave out --max-items and --no-paginate.',
+  };
 }
 
 /** An insight that finds nothing for one release says nothing of the next. */
-function beyondInsights(
+function* beyondInsights(
   { coverage, insights }: LogSummary,
   { tracked, target = 0 }: AuditFileOptions,
-): SourceProblem[] {
-  if (coverage) return [];
+): Generator<SourceProblem> {
+  if (coverage) return;
   const reach = Math.max(0, ...insights.flatMap(({ apis }) => apis.map(({ removed = 0 }) => removed)));
-  if (reach === 0 || !tracked.some(({ removed = 0 }) => removed > reach && removed <= target)) return [];
-  return [
-    {
-      key: 'beyond insights',
-      message: `The EKS insights cover removals up to ${formatRelease(reach)}, so calls to what later releases remove are unknown.`,
-      fix: `Add the insights for the later releases or an audit log, or use --target ${formatRelease(reach)}.`,
-    },
-  ];
+  if (reach === 0 || !tracked.some(({ removed = 0 }) => removed > reach && removed <= target)) return;
+  yield {
+    key: 'beyond insights',
+    message: `The EKS insights cover removals up to ${formatRelease(reach)}, so calls to what later releases remove are unknown.`,
+    fix: `Add the insights for the later releases or an audit log, or use --target ${formatRelease(reach)}.`,
+  };
 }
 
-function staleness({ coverage, insights }: LogSummary, options: AuditFileOptions): SourceProblem[] {
+function* staleness({ coverage, insights }: LogSummary, options: AuditFileOptions): Generator<SourceProblem> {
   const now = Date.now();
   const [until, refreshedAt] = [coverage?.until ?? 0, Math.max(0, ...insights.map((insight) => insight.refreshedAt))];
   const latest = Math.max(until, refreshedAt);
   const isFresh = now - until <= MAX_LOG_AGE || now - refreshedAt <= MAX_INSIGHT_AGE;
-  if (options.forLiveCluster ? isFresh : latest >= (options.neededSince ?? -Infinity)) return [];
-  return [
-    {
-      key: 'log ended',
-      message: `The audit log ends at ${formatTime(latest)}, so the calls of the last ${formatDuration(now - latest)} are unknown.`,
-      fix: 'Give it the current log, or export the log again.',
-    },
-  ];
+  if (options.forLiveCluster ? isFresh : latest >= (options.neededSince ?? -Infinity)) return;
+  yield {
+    key: 'log ended',
+    message: `The audit log ends at ${formatTime(latest)}, so the calls of the last ${formatDuration(now - latest)} are unknown.`,
+    fix: 'Give it the current log, or export the log again.',
+  };
 }
 
 function describe(

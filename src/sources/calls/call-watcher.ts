@@ -191,7 +191,7 @@ export class CallWatcher {
     const problems = [...this.#lastProblems, ...(this.#cloud?.problems ?? [])].map(({ key }) => key);
     const { lastLoss, until = 0 } = coverageIn(this.#recorder.objects).auditLog ?? {};
     const isSilent = Date.now() - until > MAX_SILENCE;
-    return [...times, this.#cloud?.waitingCalls, lastLoss, isSilent, ...problems].join();
+    return [...times, this.#cloud?.follower.waitingCalls, lastLoss, isSilent, ...problems].join();
   }
 
   /** Reads what is new in the files, and now and then, or for an audit, does the housekeeping too. Never throws. */
@@ -215,14 +215,14 @@ export class CallWatcher {
       return problems.map(fileProblem);
     } catch (error) {
       if (!signal.aborted) this.#warn('cannot store calls in ApiUsage objects', error);
-      return [storageProblem(error, 'get, list, create, update and delete')];
+      return [storageProblem(error)];
     }
   }
 
   #describeLog(context: SourceContext, ownProblems: readonly SourceProblem[]): Reading {
     const ofCloud = this.#cloud?.problems ?? [];
     const problems = [...ofCloud, ...ownProblems];
-    const objects = this.#cloud?.objects ?? this.#recorder.objects;
+    const objects = this.#cloud?.follower.objects ?? this.#recorder.objects;
     this.#blockingCalls = this.#latestBlockingCalls();
     if (!this.#readsLogs) return readRecordedCalls(objects, context, []);
     const isWaiting = problems.length === 0 && !coverageIn(objects).auditLog;

@@ -1,4 +1,3 @@
-import type { ApiUsage } from '../../api/usage.js';
 import type { Batch } from '../../calls/audit-log/batch.js';
 import { Tracking } from '../../calls/audit-log/tracking.js';
 import type { Reading } from '../../evidence/evidence.js';
@@ -33,9 +32,9 @@ export async function readCloudLog(log: CloudLog, context: SourceContext): Promi
 
 /** Polls in the background, as filling in the lookback can take longer than an audit may. */
 export class CloudLogPoller {
+  readonly follower: CloudLogFollower;
   readonly #log: CloudLog;
   readonly #recorder: UsageRecorder;
-  readonly #follower: CloudLogFollower;
   #polling?: Promise<void>;
   #polledAt = 0;
   #problems?: readonly SourceProblem[];
@@ -43,7 +42,7 @@ export class CloudLogPoller {
   constructor(log: CloudLog, recorder: UsageRecorder, onStored: (batch: Batch) => void) {
     this.#log = log;
     this.#recorder = recorder;
-    this.#follower = new CloudLogFollower(log, recorder, onStored);
+    this.follower = new CloudLogFollower(log, recorder, onStored);
   }
 
   /** Those of the last poll that ended. */
@@ -53,37 +52,23 @@ export class CloudLogPoller {
     return this.#problems ?? [{ key: 'catching up', message, fix: 'Wait. A week of a busy log can take an hour.' }];
   }
 
-  get objects(): ReadonlyMap<string, ApiUsage> {
-    return this.#follower.objects;
-  }
-
-  get waitingCalls(): number {
-    return this.#follower.waitingCalls;
-  }
-
   get isDue(): boolean {
     return Date.now() - this.#polledAt > POLL_INTERVAL;
   }
 
   /** Joins the poll that is under way, if there is one. Never throws. */
   poll(tracking: Tracking, lookback: number, signal: AbortSignal, forAudit: boolean): Promise<void> {
-    return (this.#polling ??= this.#follower
+    return (this.#polling ??= this.follower
       .catchUp(tracking, lookback, signal, forAudit)
       .finally(() => this.#recorder.saveProgress())
       .then(
         () => [],
-        (error: unknown) => [
-          error instanceof CloudLogError
-            ? problemOf(this.#log, error)
-            : storageProblem(error, 'get, list, create, update and delete'),
-        ],
+        (error: unknown) => [error instanceof CloudLogError ? problemOf(this.#log, error) : storageProblem(error)],
       )
       .then((problems) => {
-        [this.#problems, this.#polling, this.#polledAt] = [
-          signal.aborted ? undefined : problems,
-          undefined,
-          Date.now(),
-        ];
+        this.#problems = signal.aborted ? undefined : problems;
+        this.#polling = undefined;
+        this.#polledAt = Date.now();
       }));
   }
 }

@@ -45,7 +45,7 @@ export function withoutSilence(reading: Reading): Reading {
   return state === 'Failed' ? readingOf(source, message, facts, gaps) : reading;
 }
 
-export function storageProblem(error: unknown, verbs: string): SourceProblem {
+export function storageProblem(error: unknown, verbs = 'get, list, create, update and delete'): SourceProblem {
   return {
     key: 'apiusages.apiaudit.dev',
     message: `Cannot use the calls recorded in ApiUsage objects: ${messageOf(error)}`,

@@ -32,12 +32,8 @@ export async function readKubelets(
   const deadline = AbortSignal.timeout(TIME_LIMIT);
   const limited = { ...context, signal: AbortSignal.any([context.signal, deadline]) };
   setMaxListeners(0, limited.signal);
-  const pools = [
-    ...groupBy(
-      nodes.filter(({ serverless }) => !serverless),
-      buildOf,
-    ).values(),
-  ];
+  const machines = nodes.filter(({ serverless }) => !serverless);
+  const pools = [...groupBy(machines, buildOf).values()];
   const failures: { pool: string; cause: unknown }[] = [];
 
   async function readPool(pool: [Node, ...Node[]]): Promise<void> {

@@ -12,7 +12,14 @@ import { embeddedIn, hasPlaceholders, mayEmbed, type EmbeddedObject } from '../.
 import { isEmpty, textAt, textsAt, valueAt } from '../../yaml/fields.js';
 import type { InputFile } from '../../manifests/files.js';
 import { misspellingOf } from '../../manifests/misspelling.js';
-import { hasUntypedObject, isTemplate, nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
+import {
+  hasUntypedObject,
+  identityOf,
+  isTemplate,
+  nameOf,
+  objectsIn,
+  type ManifestObject,
+} from '../../manifests/objects.js';
 import { YamlStream } from '../../yaml/stream.js';
 import { quickParse } from '../../yaml/quick-parse.js';
 import { describeProblem } from '../../manifests/validation/problem.js';
@@ -116,11 +123,7 @@ export class ManifestCollector {
 
   #madeBy(set: ManifestObject, templates: readonly EmbeddedObject[], file: string): EmbeddedObject[] {
     const { objects, doubt } = expandResourceSet(set, templates);
-    const name = describeObject({
-      kind: set.kind,
-      namespace: textAt(set.fields, 'metadata', 'namespace'),
-      name: nameOf(set),
-    });
+    const name = describeObject(identityOf(set));
     if (doubt !== undefined) this.#omissions.leaveOut('Deployment', name, doubt, file, true);
     return objects;
   }

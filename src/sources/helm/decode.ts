@@ -8,8 +8,7 @@ import { arrayOf, optional, text, texts } from '../../evidence/collect/schema.js
 import type { HelmDocument, HelmRelease, Refusal } from '../../evidence/objects.js';
 import type { IsOutdated } from '../../evidence/outdated-versions.js';
 import type { Subject } from '../../evidence/subject.js';
-import { nameOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
-import { textAt } from '../../yaml/fields.js';
+import { identityOf, objectsIn, type ManifestObject } from '../../manifests/objects.js';
 import { parseDocuments } from '../../yaml/read.js';
 import { parseJson } from '../../text/json.js';
 
@@ -101,10 +100,6 @@ function unpack(bytes: Buffer): string {
 
 function sourcesIn(stream: string, part: Source['part'], hook?: Source['hook']): Source[] {
   return stream.split(/^\uFEFF?---/m).map((yaml) => ({ yaml, part, hook }));
-}
-
-function identityOf(object: ManifestObject): Pick<Subject, 'kind' | 'namespace' | 'name'> {
-  return { kind: object.kind, namespace: textAt(object.fields, 'metadata', 'namespace'), name: nameOf(object) };
 }
 
 function refusalsOf(object: ManifestObject, release: Subject, { hook }: Source): Refusal[] {
