@@ -116,7 +116,7 @@ export function describeUpgradeState(upgrade: Report['upgrade']): string | undef
 }
 
 /** What findings have in common in any cluster. Before 0.4 most had no `cause`, so their message stands in for it. */
-export function causeKeyOf({ rule, api, cause, message }: Finding): string {
+export function causeKeyOf({ rule, api, cause, message }: Pick<Finding, 'rule' | 'api' | 'cause' | 'message'>): string {
   return JSON.stringify([rule, api && apiName(api), cause ?? message]);
 }
 

@@ -44,6 +44,8 @@ export interface Work {
   readonly message: string;
   /** The advice alone, as commands differ from one cluster to the next. */
   readonly fix: string;
+  /** Others in the same words have another `fix`. It is only set while clusters are being merged. */
+  readonly fixVaries?: boolean;
   readonly clusters: string[];
   /** Clusters that have no other Blocker. */
   readonly lastBlockerOf?: string[];
@@ -56,7 +58,7 @@ export interface Work {
   readonly fixedIn?: string[];
 }
 
-export type Variant = Pick<Work, 'severity' | 'message' | 'fix' | 'clusters'>;
+export type Variant = Pick<Work, 'severity' | 'message' | 'fix' | 'fixVaries' | 'clusters'>;
 
 export interface Fleet {
   readonly schemaVersion: 1;

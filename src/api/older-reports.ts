@@ -1,10 +1,12 @@
-import { poolOfFinding } from './finding.js';
+import { apiName } from '../catalog/api-id.js';
+import { causeKeyOf, poolOfFinding } from './finding.js';
 import type { Work } from './fleet.js';
 import type { Waiver } from './policy-spec.js';
 import type { Finding, Report } from './report.js';
 import { expiryOf } from './settings.js';
+import type { LogCoverage } from './usage.js';
 
-// How today's apiaudit reads the reports that earlier releases saved, and the waivers that name their ids.
+// How today's apiaudit reads the reports and usage that earlier releases saved, and the waivers that name their ids.
 
 // Releases 0.1 and 0.2 kept these facts only in their wording, which can no longer change.
 const FAILING_NOW = 'Failing now';
@@ -34,6 +36,31 @@ export function addOnOf(finding: Finding, { auditedBy = '0.3.' }: Report): strin
   return (
     finding.addOn ?? (auditedBy.startsWith('0.3.') && poolOfFinding(finding) === undefined ? finding.cause : undefined)
   );
+}
+
+/** Before 0.4 most findings had no cause. Today that of a finding about an API is the API. */
+export function causeOf({ cause, api }: Finding): string | undefined {
+  return cause ?? (api && apiName(api));
+}
+
+/** Work with no cause joins today's work in the same words, or else that of a rule which is its own cause. */
+export function withTodaysCauses(work: readonly Work[]): Work[] {
+  const causes = new Set(work.map(({ cause }) => cause));
+  const byWords = new Map<string, string>();
+  for (const { rule, cause, message, variants = [{ message }] } of work) {
+    if (cause !== undefined) for (const one of variants) byWords.set(`${rule} ${one.message}`, cause);
+  }
+  return work.map((one) => {
+    const { rule, message } = one;
+    const ofRule = causeKeyOf({ rule, message, cause: rule });
+    const fallback = causes.has(ofRule) ? ofRule : causeKeyOf({ rule, message });
+    return { ...one, cause: one.cause ?? byWords.get(`${rule} ${message}`) ?? fallback };
+  });
+}
+
+/** Release 0.1 stored no time for the reads in a log. */
+export function lastReadOf({ lastRead, until }: LogCoverage): number {
+  return lastRead ?? until;
 }
 
 /** Release 0.2 named an add-on by its workload, so its item of work may be any of today's with that rule. */

@@ -1,7 +1,7 @@
 import type { Fleet, FleetCluster, Variant, Work } from '../api/fleet.js';
 import { causeKeyOf, describeOwnerObject, isBlocking } from '../api/finding.js';
 import { splitFix } from '../api/fix.js';
-import { addOnOf } from '../api/older-reports.js';
+import { addOnOf, causeOf, withTodaysCauses } from '../api/older-reports.js';
 import type { Finding, Report } from '../api/report.js';
 import { CLUSTER_PROGRAMS } from '../catalog/components/settings.js';
 import { isBuiltIn } from '../catalog/kinds.js';
@@ -58,14 +58,17 @@ export function fleetOf(digests: readonly ClusterDigest[], now: number): Fleet {
   const clusters = digests.map(({ row }) => row);
   const verdict = (['Blocked', 'Unknown'] as const).find((bad) => clusters.some((row) => row.verdict === bad));
   const deadline = ({ breaksIn = '' }: Work): number => parseRelease(breaksIn) ?? Number.MAX_SAFE_INTEGER;
-  const work = byCause(digests.flatMap((digest) => digest.work)).sort(
-    (left, right) =>
-      Number(right.brokenNow ?? false) - Number(left.brokenNow ?? false) ||
-      (right.lastBlockerOf?.length ?? 0) - (left.lastBlockerOf?.length ?? 0) ||
-      Number(right.severity === 'Blocker') - Number(left.severity === 'Blocker') ||
-      right.clusters.length - left.clusters.length ||
-      deadline(left) - deadline(right),
-  );
+  const merged = byCause(withTodaysCauses(digests.flatMap((digest) => digest.work)));
+  const work = merged
+    .map((one) => ({ ...withFixQualified(one), variants: one.variants?.map(withFixQualified) }))
+    .sort(
+      (left, right) =>
+        Number(right.brokenNow ?? false) - Number(left.brokenNow ?? false) ||
+        (right.lastBlockerOf?.length ?? 0) - (left.lastBlockerOf?.length ?? 0) ||
+        Number(right.severity === 'Blocker') - Number(left.severity === 'Blocker') ||
+        right.clusters.length - left.clusters.length ||
+        deadline(left) - deadline(right),
+    );
   return { schemaVersion: 1, generatedAt: formatTime(now), verdict: verdict ?? 'Ready', clusters, work };
 }
 
@@ -74,7 +77,8 @@ function workOf(finding: Finding, cluster: string, addOn: string | undefined): W
   const fix = splitFix(finding.fix).advice.replace(/:$/, ": see the command in each cluster's report.");
   const subject = addOn ?? subjectOf(finding);
   // Each program that calls an API needs an upgrade of its own.
-  const cause = causeKeyOf(finding) + (finding.caller ? subject : '');
+  const named = isGap(finding) ? finding.cause : causeOf(finding);
+  const cause = named && causeKeyOf({ ...finding, cause: named }) + (finding.caller ? subject : '');
   const overdue = finding.overdue ?? finding.alreadyRemoved;
   return {
     rule,
@@ -104,9 +108,9 @@ function subjectOf({ caller, owner, object, rule }: Finding): string {
 }
 
 function byCause(work: readonly Work[]): Work[] {
-  const causeOf = ({ cause, severity, brokenNow, team, addOn }: Work): string =>
-    JSON.stringify([cause, brokenNow, team, addOn ?? severity]);
-  return [...groupBy(work, causeOf).values()].map((same) => {
+  const keyOf = ({ rule, cause, message, severity, brokenNow, team, addOn }: Work): string =>
+    JSON.stringify([cause ?? [rule, message], brokenNow, team, addOn ?? severity]);
+  return [...groupBy(work, keyOf).values()].map((same) => {
     const variants = variantsOf(same);
     const lastBlockerOf = same.flatMap((one) => one.lastBlockerOf ?? []);
     const subjects = [...new Set(same.flatMap((one) => one.subjects ?? one.subject))];
@@ -133,16 +137,16 @@ function variantsOf(same: readonly Work[]): Variant[] {
     .map((alike) => ({
       severity: alike[0].severity,
       message: alike[0].message,
-      fix: sharedFixOf(alike),
+      fix: alike[0].fix,
+      fixVaries: alike.some(({ fix, fixVaries }) => fixVaries === true || fix !== alike[0].fix),
       clusters: clustersOf(alike),
     }))
     .sort((left, right) => Number(right.severity === 'Blocker') - Number(left.severity === 'Blocker'));
 }
 
 /** Advice may name the object's own chart, or depend on the cluster's release. */
-function sharedFixOf([{ fix }, ...others]: readonly [Variant, ...Variant[]]): string {
-  const isShared = others.every((other) => other.fix === fix);
-  return isShared || fix.endsWith(OTHER_FIXES) ? fix : fix + OTHER_FIXES;
+function withFixQualified<One extends Variant>(one: One): One {
+  return { ...one, fix: one.fixVaries ? one.fix + OTHER_FIXES : one.fix, fixVaries: undefined };
 }
 
 function clustersOf(work: readonly Variant[]): string[] {

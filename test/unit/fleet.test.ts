@@ -76,6 +76,30 @@ describe('a fleet of saved reports', () => {
     expect(stdout).to.contain('and 1 more block 2 clusters').and.not.contain('last Blocker');
   });
 
+  it('lists a cause once, though the reports of 0.3 name none', async () => {
+    const api = { group: 'batch', version: 'v1beta1', resource: 'cronjobs', kind: 'CronJob' };
+    const saved = (auditedBy: string, causes: (string | undefined)[]) => ({
+      auditedBy,
+      findings: [
+        finding(1, { api, cause: causes[0], message: `Written for ${auditedBy}.` }),
+        finding(2, { rule: 'deprecated-field', cause: causes[1], message: 'Uses a gitRepo volume.' }),
+        finding(3, { rule: 'chart-image-skew', cause: causes[2], message: `Runs ${auditedBy}.` }),
+        finding(4, { rule: 'deprecated-field', cause: causes[3], message: `Uses what ${auditedBy} alone has.` }),
+      ],
+    });
+    const { work } = await asJson({
+      a: saved('0.3.0', []),
+      b: saved('0.4.0', ['cronjobs.v1beta1.batch', 'volume:gitRepo', 'chart-image-skew', 'seccomp']),
+    });
+    expect(work.map(({ rule, clusters }) => `${rule} ${clusters.join('')}`)).to.deep.equal([
+      'deprecated-api-object ab',
+      'deprecated-field ab',
+      'chart-image-skew ab',
+      'deprecated-field a',
+      'deprecated-field b',
+    ]);
+  });
+
   it('gives no deadline that every cluster has passed', async () => {
     const [due, late] = [
       { ...job, breaksIn: '1.25' },

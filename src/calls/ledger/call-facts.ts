@@ -1,3 +1,4 @@
+import { lastReadOf } from '../../api/older-reports.js';
 import type { ApiUsage, LogCoverage, StoredCaller } from '../../api/usage.js';
 import { apiName, type ApiId } from '../../catalog/api-id.js';
 import { parseRelease } from '../../catalog/release.js';
@@ -32,7 +33,8 @@ export function factsOfUsages(
   }
   facts.calls.sort((left, right) => compareText(apiName(left.api), apiName(right.api)));
   if (log) {
-    const { since, until, seesReads, previousUntil = since, lastRead = until } = log;
+    const { since, until, seesReads, previousUntil = since } = log;
+    const lastRead = lastReadOf(log);
     const holes = since - previousUntil > MAX_SILENCE ? [{ since: previousUntil, until: since }] : [];
     facts.coverage.push({
       source,

@@ -1,3 +1,4 @@
+import { lastReadOf } from '../../api/older-reports.js';
 import type { ApiUsage, StoredCoverage } from '../../api/usage.js';
 import { coverageOf } from './coverage.js';
 import { DAY, MINUTE, startOfHour } from '../../text/duration.js';
@@ -76,8 +77,7 @@ export function writeProgress(usage: ApiUsage, progress: LogProgress, now: numbe
     log.until = Math.max(log.until, until);
   }
   log.seesReads ||= progress.lastRead > 0;
-  // Release 0.1 stored no time for its reads.
-  if (log.seesReads) log.lastRead = Math.max(log.lastRead ?? log.until, Math.min(progress.lastRead, now));
+  if (log.seesReads) log.lastRead = Math.max(lastReadOf(log), Math.min(progress.lastRead, now));
   log.unreadableRecords += progress.unreadable;
   if (progress.lost > 0) log.lastLoss = now;
   const seen = new StoredRequests(usage.recentRequests);
