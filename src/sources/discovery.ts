@@ -9,7 +9,7 @@ import type { Cluster, ServedApi } from '../evidence/cluster.js';
 import { arrayOf } from '../evidence/collect/schema.js';
 import type { Gap, Reading } from '../evidence/evidence.js';
 import type { Crd } from '../evidence/objects.js';
-import { ApiError, hasStatus } from '../kube/api-error.js';
+import { explained, hasStatus } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
 import { count, listOf } from '../text/prose.js';
 
@@ -136,7 +136,7 @@ export function releaseOf({ minor, gitVersion, emulationMinor }: ServerVersion):
 }
 
 function rethrow(client: KubeClient, error: unknown): never {
-  throw error instanceof ApiError ? new InputError(`${client.server} refused discovery: ${error.message}`) : error;
+  throw explained(`${client.server} refused discovery`, error);
 }
 
 async function describeRoot(client: KubeClient, path: string, signal: AbortSignal): Promise<Described[]> {
