@@ -59,6 +59,13 @@ export class BigCluster {
     this.#size = size;
   }
 
+  /** Gives every Deployment a Warning, as its Pods could not start again. */
+  deleteConfigMaps(): Promise<void> {
+    return this.#each(0, NAMESPACES, (index) =>
+      this.#plane.json('DELETE', `/api/v1/namespaces/${namespaceOf(index)}/configmaps`),
+    );
+  }
+
   /** Moves the next Pod of a roll that replaces each node by one with a new kernel. That is three changes. */
   async movePod(): Promise<void> {
     const pods = this.#size?.pods ?? 0;
@@ -95,6 +102,10 @@ export class BigCluster {
       cronJob(job, isStale ? 'batch/v1beta1' : 'batch/v1', { namespace, labels: labelsOf(job) }, podSpec(job)),
       'cronjobs',
     );
+    if (!this.#hasNodes) return;
+    // Its Pods could not be running without these.
+    for (const resource of ['configmaps', 'secrets'])
+      await this.#post(`/api/v1/namespaces/${namespace}/${resource}`, { metadata: { name: app } });
   }
 
   /** As `kubectl apply` would, since the last-applied annotation is all that kubent looks at. */

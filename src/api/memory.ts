@@ -47,6 +47,7 @@ const drainSchema = z.object({
   node: text('Its name.'),
   since: text('When it was cordoned. Missing if that was before the operator came.').optional(),
   heldSince: text('Since when none of the Pods left on it may be evicted.').optional(),
+  uncordonedAt: text('When it was uncordoned.').optional(),
 });
 
 const unhealthySchema = z.object({
@@ -100,7 +101,7 @@ export const memorySchema = z.object({
   controlPlane: controlPlaneSchema.describe('What the latest roll does to the API servers.').optional(),
   movedAt: text('When the latest roll last moved.').optional(),
   changedNodes: z.record(z.string(), z.string()).describe('When nodes got a new build in place.').optional(),
-  drains: list(drainSchema, 'The nodes that are cordoned.').optional(),
+  drains: list(drainSchema, 'The nodes that are cordoned, or were within settleTime.').optional(),
   moves: list(moveSchema, 'The workloads whose displaced Pods have yet to settle.').optional(),
   unhealthy: list(unhealthySchema, 'What is in trouble, or was a moment ago.').optional(),
   omittedUnhealthy: amount('How many of those did not fit.').optional(),

@@ -1,6 +1,7 @@
 import { SEVERITIES } from '../api/enums.js';
 import { entryKeyOf, namespaceOf, poolOfFinding } from '../api/finding.js';
 import type { Finding } from '../api/report.js';
+import { sum } from '../collections/sum.js';
 import { isGap } from '../rules/traits.js';
 
 /** What is left of the bytes that one object may take. */
@@ -16,6 +17,12 @@ const HEAD_START_BYTES = 16 * 1024;
  * and every gap. Then teams get equal room, after what no namespace's report can hold.
  */
 export function cutFairly(findings: readonly Finding[], space: Space): Finding[] {
+  const sizes = findings.map(storedSize);
+  const total = sum(sizes) + findings.length;
+  if (total <= space.room) {
+    space.room -= total;
+    return [...findings];
+  }
   const totals = new Map<string, number>();
   /** Gives the total before this amount. */
   const add = (amount: number, ...identity: unknown[]): number => {
@@ -25,9 +32,9 @@ export function cutFairly(findings: readonly Finding[], space: Space): Finding[]
     return earlier;
   };
   const isShared = new Set(findings.map(namespaceOf)).size > 1;
-  const ranked = findings.map((finding) => {
+  const ranked = findings.map((finding, index) => {
     const [cause, pool, namespace] = [entryKeyOf(finding), poolOfFinding(finding), namespaceOf(finding)];
-    const size = storedSize(finding);
+    const size = sizes[index] ?? 0;
     const isFirst = add(1, cause) === 0;
     const isFirstOfPool = pool !== undefined && add(1, cause, pool) === 0;
     const severity = finding.waiver ? SEVERITIES.length : SEVERITIES.indexOf(finding.severity);

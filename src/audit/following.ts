@@ -2,9 +2,8 @@ import { describeObject, failsRoll, isBrokenNow, nameAll } from '../api/finding.
 import type { Finding } from '../api/report.js';
 import { describeRollSoFar, hasEnded, type Roll, type RollHealth } from '../api/roll.js';
 import { formatRelease } from '../catalog/release.js';
-import { isAttributed } from '../rules/roll/cases.js';
 import type { Following, History } from '../rules/roll/follow.js';
-import { ATTRIBUTION_WINDOW, isWithin, type RememberedReport } from '../rules/roll/history.js';
+import { ATTRIBUTION_WINDOW, isAttributed, isWithin, type RememberedReport } from '../rules/roll/history.js';
 import { isNewBuild } from '../rules/roll/scene.js';
 import { upgradeStalled } from '../rules/roll/upgrade-stalled.js';
 import { isReady } from '../rules/roll/workloads.js';

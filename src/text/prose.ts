@@ -3,9 +3,9 @@ export function count(amount: number, singular: string, plural = `${singular}s`)
   return `${String(amount).replace(/\B(?=(\d{3})+$)/g, ',')} ${amount === 1 ? singular : plural}`;
 }
 
-/** `a, b and c`; past the limit, `a, b and 7 more`. */
-export function listOf(items: readonly string[], limit = 5): string {
-  const shown = items.length > limit ? [...items.slice(0, limit), `${items.length - limit} more`] : items;
+/** `a, b and c`; past the limit, `a, b and 7 more`. With a `total`, only the first items are needed. */
+export function listOf(items: readonly string[], limit = 5, total = items.length): string {
+  const shown = total > limit ? [...items.slice(0, limit), `${total - limit} more`] : items;
   return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1) ?? ''}`;
 }
 

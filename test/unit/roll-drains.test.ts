@@ -112,6 +112,18 @@ describe('a drain before any roll', () => {
       cluster.run().node('a').isCordoned = false;
       return cluster;
     },
+    'the node is uncordoned before it is seen to be down': () => {
+      const cluster = started().drain('a');
+      cluster.node('a').isCordoned = false;
+      cluster.run(50 * SECOND).node('a').lostAt = cluster.now;
+      return cluster;
+    },
+    'no node of a new pool gets Ready, so that its Pods go to other old nodes': () => {
+      const cluster = started({ name: 'web', replicas: 2 });
+      cluster.addNode('new', { pool: 'next', ...NEW_KERNEL, readyAt: Infinity });
+      expect(cluster.run(10 * MINUTE).report.rollHealth?.health).to.equal('Healthy');
+      return cluster.drain('a');
+    },
   };
   for (const [fault, play] of Object.entries(FAULTS)) {
     it(`is Failing if ${fault}, which pages nobody and leaves the verdict alone`, () => {
@@ -132,6 +144,13 @@ describe('a drain before any roll', () => {
     cluster.settle();
     Object.assign(cluster.node('a'), NEW_KERNEL, { isCordoned: false, isDraining: false });
     expect(brokenIn(cluster.run().report)).to.deep.equal(['Deployment pinned']);
+  });
+
+  it('is not blamed for a node that goes down long after it was uncordoned', () => {
+    const cluster = started().drain('a');
+    cluster.node('a').isCordoned = false;
+    cluster.run(6 * MINUTE).node('a').lostAt = cluster.now;
+    expect(cluster.run(10 * MINUTE).report.rollHealth?.health).to.equal('Healthy');
   });
 
   it('takes a deleted node for gone, and not for down', () => {

@@ -174,6 +174,24 @@ describe('what a roll breaks', () => {
     expect(cluster.run(7 * MINUTE).report).to.include({ verdict: 'Ready' });
   });
 
+  for (const fate of ['crashes', 'unready', 'pending'] as const) {
+    it(`is a Pod with the fate ${fate}, though it had restarted once just before its move`, () => {
+      let onOld: Fate = 'ready';
+      const runsOn = ({ name }) => name === 'a' || (name === 'new' && fate !== 'pending');
+      const cluster = started({ name: 'web', runsOn, fate: ({ name }) => (name === 'a' ? onOld : fate) });
+      onOld = 'stumbles';
+      expect(cluster.run(MINUTE).replace('a', 'new', NEW_KERNEL).settle()).to.equal('Failing');
+    });
+  }
+
+  it('is a DaemonSet that gets no Pod on the new nodes, however many follow the first', () => {
+    const cluster = started({ name: 'agent', kind: 'DaemonSet' });
+    cluster.apps.get('agent')!.refusal = 'a webhook denies them';
+    cluster.addNode('new', NEW_KERNEL);
+    cluster.run(290 * SECOND).addNode('newer', { ...NEW_KERNEL, createdAt: cluster.now + MINUTE });
+    expect(brokenIn(cluster.run(MINUTE).report)).to.deep.equal(['DaemonSet agent']);
+  });
+
   it('is a Pod with nowhere to go, though it was deployed only just before the drain', () => {
     const cluster = started({ name: 'pinned', runsOn: ({ name }) => name === 'a' });
     cluster.update('pinned', { image: 'pinned:2' });

@@ -50,6 +50,15 @@ export const evictionWebhooks = memoize((input: Moment): readonly EvictionWebhoo
   });
 });
 
+const webhooksByNamespace = memoize<Moment, Map<string | undefined, readonly EvictionWebhook[]>>(() => new Map());
+
+export function evictionWebhooksIn(namespace: string | undefined, moment: Moment): readonly EvictionWebhook[] {
+  const known = webhooksByNamespace(moment);
+  const covering = known.get(namespace) ?? evictionWebhooks(moment).filter((one) => one.covers(namespace));
+  known.set(namespace, covering);
+  return covering;
+}
+
 const areAllUnready = memoize((groups: readonly PodGroup[]) =>
   groups.every(({ pods }) => [...pods.values()].every(({ unready }) => unready)),
 );

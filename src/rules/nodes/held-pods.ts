@@ -2,6 +2,7 @@ import { describeObject, keyOfObject } from '../../api/finding.js';
 import { DRAIN_LIMITS, KARPENTER } from '../../catalog/drains.js';
 import { isBuiltIn } from '../../catalog/kinds.js';
 import { groupBy } from '../../collections/group-by.js';
+import { sum } from '../../collections/sum.js';
 import { formatDuration, SECOND } from '../../text/duration.js';
 import { listOf } from '../../text/prose.js';
 import { clusterProvider } from '../platform/installer.js';
@@ -11,6 +12,8 @@ import { workloadOfPods } from '../workload-index.js';
 import { evictionWebhooks } from './evictions.js';
 import { karpenterHoldOn, karpenterPoolOf } from './karpenter.js';
 import type { Movable } from './movable.js';
+
+const WORKLOADS_NAMED = 8;
 
 /** What keeps Pods on a node that is being drained, apart from budgets. */
 export function* heldPods(input: RuleInput): Generator<Draft> {
@@ -25,19 +28,15 @@ export function* heldPods(input: RuleInput): Generator<Draft> {
 }
 
 function* webhooksOnEviction(input: RuleInput): Generator<Draft> {
-  const coverage = new Map<string, string>();
-  for (const one of evictionWebhooks(input)) {
-    const { subject, name, namespaceSelector = {} } = one.webhook;
-    const key = JSON.stringify(namespaceSelector);
-    const covered =
-      coverage.get(key) ??
-      listOf(
-        input.movable.flatMap(({ workload }) =>
-          one.covers(workload.subject.namespace) ? describeObject(workload.subject) : [],
-        ),
-        8,
-      );
-    coverage.set(key, covered);
+  const webhooks = evictionWebhooks(input);
+  if (webhooks.length === 0) return;
+  const byNamespace = [...groupBy(input.movable, ({ workload }) => workload.subject.namespace)];
+  for (const one of webhooks) {
+    const { subject, name } = one.webhook;
+    const groups = byNamespace.filter(([namespace]) => one.covers(namespace)).map(([, all]) => all);
+    const first = groups.slice(0, WORKLOADS_NAMED).flatMap((all) => all.slice(0, WORKLOADS_NAMED));
+    const names = first.map(({ workload }) => describeObject(workload.subject));
+    const covered = listOf(names, WORKLOADS_NAMED, sum(groups.map(({ length }) => length)));
     const effect = one.isDown
       ? 'fails closed on evictions and is down, so a node drain hangs'
       : 'can refuse an eviction, and the drain then waits until its provider gives up';

@@ -19,27 +19,26 @@ export interface Movable {
 
 export function movableWorkloads(evidence: Evidence, workloads: WorkloadIndex): Movable[] {
   if (!evidence.cluster) return [];
-  const runningIn = ({ pods }: PodGroup): Pod[] => [...pods.values()].filter(({ isTerminating }) => !isTerminating);
   const running = evidence.podGroups.filter((group) => isEvictedByDrain(group) && !isBuiltIn(group.controller, 'Job'));
   const controlled = groupBy(running, (group) =>
     group.isBare ? group : (workloads.controllerOf(group) ?? keyOfObject(workloadOfPods(group, '').subject)),
   );
-  return [...controlled.values()]
-    .flatMap((groups): Movable[] => {
-      const [first] = groups;
-      const needs = first.needs ?? {};
-      if (first.isBare) {
-        return runningIn(first).map((pod) => ({
-          workload: workloadOfPods({ ...first, controller: undefined }, pod.name),
-          groups,
-          pods: [pod],
-          needs,
-        }));
-      }
-      const workload = workloads.controllerOf(first) ?? workloadOfPods(first, '');
-      return [{ workload, groups, pods: groups.flatMap(runningIn), needs: workload.needs ?? needs }];
-    })
-    .filter(({ pods }) => pods.length > 0);
+  return [...controlled.values()].flatMap((groups): Movable | Movable[] => {
+    const [first] = groups;
+    const [pods, needs] = [runningIn(groups), first.needs ?? {}];
+    if (first.isBare) {
+      const traits = { ...first, controller: undefined };
+      return pods.map((pod) => ({ workload: workloadOfPods(traits, pod.name), groups, pods: [pod], needs }));
+    }
+    const workload = workloads.controllerOf(first) ?? workloadOfPods(first, '');
+    return pods.length > 0 ? { workload, groups, pods, needs: workload.needs ?? needs } : [];
+  });
+}
+
+function runningIn(groups: readonly PodGroup[]): Pod[] {
+  const running: Pod[] = [];
+  for (const { pods } of groups) for (const pod of pods.values()) if (!pod.isTerminating) running.push(pod);
+  return running;
 }
 
 export function isEvictedByDrain({ controller, pending }: PodGroup): boolean {

@@ -3,7 +3,7 @@ import { groupBy } from '../../collections/group-by.js';
 import type { DisruptionBudget } from '../../evidence/objects.js';
 import { count } from '../../text/prose.js';
 import type { Draft, RuleInput, Unchecked } from '../rule.js';
-import { evictionWebhooks } from './evictions.js';
+import { evictionWebhooksIn } from './evictions.js';
 import { outcomeOfHold, type KarpenterHold } from './karpenter.js';
 
 /** Corrects the finding on a budget with no room, if its operator keeps it so on purpose. Undefined if all is well. */
@@ -37,10 +37,8 @@ export function asItsOperatorMeans(
     );
   }
   if ('evictionWebhook' in liftedBy) {
-    const isLifted = evictionWebhooks(input).some(
-      (one) =>
-        [one.webhook.name, one.webhook.subject.name].some((name) => name.includes(liftedBy.evictionWebhook)) &&
-        one.covers(budget.subject.namespace),
+    const isLifted = evictionWebhooksIn(budget.subject.namespace, input).some(({ webhook }) =>
+      [webhook.name, webhook.subject.name].some((name) => name.includes(liftedBy.evictionWebhook)),
     );
     return isLifted ? onceLifted : draft;
   }

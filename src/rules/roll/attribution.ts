@@ -4,7 +4,7 @@ import { memoize } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { Workload } from '../../evidence/objects.js';
 import { keyOfBuild } from './builds.js';
-import { ATTRIBUTION_WINDOW, isWithin } from './history.js';
+import { ATTRIBUTION_WINDOW, isAttributed, isWithin, unwellSince } from './history.js';
 import { arrivalOf, describeBuild, isDrainOfRoll, isNewBuild, type Scene } from './scene.js';
 import type { LastGood } from './traces.js';
 import { lastSuccessOf, type Trouble } from './troubles.js';
@@ -112,10 +112,8 @@ function placementOf({ pod }: Trouble, node: NodeState, scene: Scene): number {
 }
 
 function wasUnwellBefore(time: number, { record }: Troubled): boolean {
-  const isUnrelated =
-    record !== undefined && !record.lacksPods && record.afterUpgradeTo === undefined && !record.afterDrain;
   // A stored time is rounded down to the second.
-  return isUnrelated && Date.parse(record.since) < time - 1000;
+  return !(record && isAttributed(record)) && unwellSince(record) < time - 1000;
 }
 
 function failsOnNewBuild(
@@ -191,19 +189,22 @@ function ofMove(trouble: DatedTrouble, troubled: Troubled, { failOnOld }: Siblin
   };
 }
 
+const newNodesLatestFirst = memoize((scene: Scene) =>
+  scene.evidence.nodeStates
+    .filter(({ build }) => isNewBuild(build, scene))
+    .sort((left, right) => arrivalOf(right, scene) - arrivalOf(left, scene)),
+);
+
 /** It gets no Pod on the new nodes. */
 function ofDaemonSet(trouble: DatedTrouble, troubled: Troubled, scene: Scene): Origin | undefined {
-  const { type, pods, settleTime } = troubled.workload;
-  if (type !== 'daemon' || trouble.pod || !scene.isRolling) return undefined;
-  const covered = new Set(pods.map(({ pod }) => pod.node));
-  const node = scene.evidence.nodeStates.find(
-    (one) =>
-      isNewBuild(one.build, scene) &&
-      !covered.has(one.subject.name) &&
-      Math.abs(trouble.since - arrivalOf(one, scene)) <= settleTime,
-  );
-  const arrival = node && arrivalOf(node, scene);
-  return node && arrival && !wasUnwellBefore(arrival, troubled) && isUnchanged(trouble, troubled, arrival)
+  const { workload, record } = troubled;
+  if (workload.type !== 'daemon' || trouble.pod || !scene.isRolling) return undefined;
+  const covered = new Set(workload.pods.map(({ pod }) => pod.node));
+  const node = newNodesLatestFirst(scene).find(({ subject }) => !covered.has(subject.name));
+  if (!node) return undefined;
+  const arrival = arrivalOf(node, scene);
+  const follows = Math.abs(trouble.since - arrival) <= workload.settleTime || record?.afterUpgradeTo !== undefined;
+  return follows && !wasUnwellBefore(arrival, troubled) && isUnchanged(trouble, troubled, arrival)
     ? onNode(node, scene)
     : undefined;
 }

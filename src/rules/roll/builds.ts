@@ -39,6 +39,11 @@ export function hasBuild({ build: { kubelet, runtime } }: NodeState): boolean {
   return Boolean(kubelet) && !runtime?.endsWith('://Unknown');
 }
 
+/** Whether it has appeared lately with no roll, as a new pool's does. */
+export function isCandidate({ candidateSince }: KnownBuild, now: number): boolean {
+  return isWithin(candidateSince, CANDIDATE_TIME, now);
+}
+
 export function differ(left: Build, right: Build): boolean {
   return BUILD_PARTS.some((part) => left[part] !== right[part]);
 }
@@ -60,8 +65,8 @@ export function arrivalsIn(seen: NodeObservation, known: readonly KnownBuild[], 
   });
   const drainedInto = seen.landings.flatMap((landing) => {
     const [from, to] = [byKey.get(landing.from), byKey.get(keyOfBuild(landing.to))];
-    const isCandidate = to?.role === 'new' || isWithin(to?.candidateSince, CANDIDATE_TIME, now);
-    if (!from || !to?.candidateSince || !isCandidate || from.role || !differ(from, to)) return [];
+    if (!from || from.role || !to?.candidateSince || !differ(from, to)) return [];
+    if (to.role !== 'new' && !isCandidate(to, now)) return [];
     // A build that still gets new nodes is not on its way out, and another architecture runs beside it.
     const since = Date.parse(to.candidateSince);
     const isStillInUse = seen.nodes.get(landing.from)?.some(({ createdAt = 0 }) => createdAt >= since);
@@ -82,8 +87,8 @@ export function nextBuilds(
     if (builds.has(key)) continue;
     // The operator may have come in the middle of a roll.
     const since = known ? now : nodes.reduce((first, { createdAt = 0 }) => Math.min(first, createdAt), now);
-    const isCandidate = now - since < CANDIDATE_TIME && !arrivals.some(({ to }) => keyOfBuild(to) === key);
-    builds.set(key, { ...nodes[0].build, candidateSince: isCandidate ? formatTime(since) : undefined });
+    const isRecent = now - since < CANDIDATE_TIME && !arrivals.some(({ to }) => keyOfBuild(to) === key);
+    builds.set(key, { ...nodes[0].build, candidateSince: isRecent ? formatTime(since) : undefined });
   }
   const setRole = (build: Build, role: KnownBuild['role']): unknown =>
     builds.set(keyOfBuild(build), { ...(builds.get(keyOfBuild(build)) ?? build), role });

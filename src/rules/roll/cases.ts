@@ -1,14 +1,15 @@
 import { keyOfObject } from '../../api/finding.js';
 import type { Unhealthy } from '../../api/memory.js';
 import { formatRelease } from '../../catalog/release.js';
+import { memoize } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { ApiService } from '../../evidence/objects.js';
 import type { Subject } from '../../evidence/subject.js';
 import { DAY, formatTime } from '../../text/duration.js';
 import { backendsOf } from '../admission/interception.js';
 import { afterControlPlane, onNode, type DatedTrouble, type Origin, type Troubled } from './attribution.js';
-import { keyOfBuild } from './builds.js';
-import { ATTRIBUTION_WINDOW, hasLasted, STEADY_SHARE } from './history.js';
+import { isCandidate, keyOfBuild } from './builds.js';
+import { ATTRIBUTION_WINDOW, hasLasted, isAttributed, STEADY_SHARE } from './history.js';
 import { arrivalOf, describeBuild, isDrainOfRoll, isNewBuild, type Scene } from './scene.js';
 import { lastSuccessOf } from './troubles.js';
 import { topControllerOf, type LiveWorkload } from './workloads.js';
@@ -23,10 +24,6 @@ export interface Case {
 }
 
 type Attributed = DatedTrouble & { readonly origin?: Origin };
-
-export function isAttributed({ afterUpgradeTo, afterDrain }: Unhealthy): boolean {
-  return afterUpgradeTo !== undefined || afterDrain === true;
-}
 
 export function caseOfWorkload(
   troubled: Troubled,
@@ -163,6 +160,7 @@ function untilItSucceeds(known: Unhealthy, workload: LiveWorkload, { now }: Scen
 
 export function caseOfNode(node: NodeState, known: Unhealthy | undefined, scene: Scene): Case | undefined {
   const { subject, build, readiness } = node;
+  if (!node.notReady || node.isPreempted) return caseOfObject(subject, undefined, known, scene);
   const since = readiness?.since ?? (known ? Date.parse(known.since) : scene.now);
   const drain = scene.drains.get(subject.name);
   const originOf = (): Origin | undefined => {
@@ -175,19 +173,25 @@ export function caseOfNode(node: NodeState, known: Unhealthy | undefined, scene:
       const isRecent = !hasLasted(scene.progress.roll.endedAt, DAY, since);
       if (isRecent) return { isRoll: true, context: `With the new ${describeBuild(node, scene)}` };
     }
-    // A script may uncordon a node that has not come back.
-    if (drain?.since === undefined) return known && { isRoll: !known.afterDrain, context: known.context ?? '' };
-    return { isRoll: isDrainOfRoll(keyOfBuild(build), drain.since, scene), context: 'Since it was drained' };
+    if (drain?.since !== undefined)
+      return { isRoll: isDrainOfRoll(keyOfBuild(build), drain.since, scene), context: 'Since it was drained' };
+    if (known) return { isRoll: !known.afterDrain, context: known.context ?? '' };
+    return unreadyNewPools(scene).has(keyOfBuild(build))
+      ? { isRoll: false, context: 'While other nodes are drained, and no node of its new pool is Ready' }
+      : undefined;
   };
   const description = `it is not Ready${readiness?.reason ? `: ${readiness.reason}` : ''}`;
-  const isDown = node.notReady && !node.isPreempted;
-  return caseOfObject(
-    subject,
-    isDown ? { kind: 'Unready', description, since, node, origin: originOf() } : undefined,
-    known,
-    scene,
-  );
+  return caseOfObject(subject, { kind: 'Unready', description, since, node, origin: originOf() }, known, scene);
 }
+
+/** During a drain, the builds of new pools that cannot take its Pods. No Pod lands there, so no roll would ever begin. */
+const unreadyNewPools = memoize(({ evidence, progress, drains, moves, now }: Scene): Set<string> => {
+  const isDraining = moves.size > 0 || [...drains.values()].some(({ since }) => since !== undefined);
+  if (!isDraining) return new Set();
+  const builds = new Set(progress.builds?.filter((build) => !build.role && isCandidate(build, now)).map(keyOfBuild));
+  for (const { build, notReady } of evidence.nodeStates) if (!notReady) builds.delete(keyOfBuild(build));
+  return builds;
+});
 
 export function caseOfApiService(
   api: ApiService,

@@ -1,12 +1,11 @@
 import type { Drain } from '../../api/memory.js';
-import { groupBy } from '../../collections/group-by.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { Pod, PodGroup } from '../../evidence/pods.js';
 import type { Subject } from '../../evidence/subject.js';
 import { formatTime } from '../../text/duration.js';
-import { budgetsByPods, evictionWebhooks } from '../nodes/evictions.js';
+import { budgetsByPods, evictionWebhooksIn } from '../nodes/evictions.js';
 import { isEvictedByDrain } from '../nodes/movable.js';
-import type { Moment } from './history.js';
+import { isWithin, type Moment } from './history.js';
 
 /** What refuses to let some Pods be evicted. */
 export interface Hold {
@@ -24,7 +23,7 @@ export interface HeldPod {
   readonly hold: Hold;
 }
 
-/** A cordoned node. It has `held` Pods only if none that is left on it may be evicted. */
+/** A node that is cordoned, or just was. It has `held` Pods only if none that is left on it may be evicted. */
 export interface DrainState {
   readonly node: NodeState;
   readonly drain: Drain;
@@ -39,10 +38,11 @@ export function nextDrains(
 ): DrainState[] {
   const { evidence, now } = moment;
   const cordoned = evidence.nodeStates.filter(({ isCordoned, isPreempted }) => isCordoned && !isPreempted);
-  if (cordoned.length === 0) return [];
-  const known = new Map(last?.map((drain) => [drain.node, drain]));
-  const [podsOn, holdOf] = [podsToEvict(moment), holdsIn(moment)];
-  return cordoned.map((node) => {
+  const ended = justUncordoned(last ?? [], moment);
+  if (cordoned.length === 0) return ended;
+  const known = new Map(last?.filter(({ uncordonedAt }) => !uncordonedAt).map((drain) => [drain.node, drain]));
+  const [podsOn, holdOf] = [podsToEvict(cordoned, moment), holdsIn(moment)];
+  const underWay = cordoned.map((node) => {
     const { name } = node.subject;
     const earlier = known.get(name);
     const since = earlier?.since ?? ((last && !earlier) || losing.has(name) ? formatTime(now) : undefined);
@@ -63,18 +63,34 @@ export function nextDrains(
     const heldSince = isHeld ? ((losing.has(name) ? undefined : earlier?.heldSince) ?? formatTime(now)) : undefined;
     return { node, drain: { node: name, since, heldSince }, held: isHeld ? held : [] };
   });
+  return [...underWay, ...ended];
+}
+
+/** A node stays Ready for most of a minute after its kubelet has died, so a script may uncordon one that is down. */
+function justUncordoned(last: readonly Drain[], { workloads, policy, now }: Moment): DrainState[] {
+  return last.flatMap(({ node: name, since, uncordonedAt = formatTime(now) }) => {
+    const node = workloads.nodeOf({ node: name });
+    return node && !node.isCordoned && since !== undefined && isWithin(uncordonedAt, policy.settleTime, now)
+      ? { node, drain: { node: name, since, uncordonedAt }, held: [] }
+      : [];
+  });
 }
 
 /** By node. A Job's Pods end by themselves. */
-export function podsToEvict({ evidence }: Moment): Map<string | undefined, { pod: Pod; group: PodGroup }[]> {
-  const pods = evidence.podGroups
-    .filter((group) => isEvictedByDrain(group) && !group.runsOnce)
-    .flatMap((group) => [...group.pods.values()].flatMap((pod) => (pod.isTerminating ? [] : { pod, group })));
-  return groupBy(pods, ({ pod }) => pod.node);
+export function podsToEvict(
+  nodes: readonly NodeState[],
+  { evidence }: Moment,
+): Map<string | undefined, { pod: Pod; group: PodGroup }[]> {
+  const byNode = new Map<string | undefined, { pod: Pod; group: PodGroup }[]>(
+    nodes.map(({ subject }) => [subject.name, []]),
+  );
+  for (const group of evidence.podGroups.filter((one) => isEvictedByDrain(one) && !one.runsOnce))
+    for (const pod of group.pods.values()) if (!pod.isTerminating) byNode.get(pod.node)?.push({ pod, group });
+  return byNode;
 }
 
 export function holdsIn(moment: Moment): (group: PodGroup) => Hold | undefined {
-  const [budgetsOf, webhooks] = [budgetsByPods(moment), evictionWebhooks(moment)];
+  const budgetsOf = budgetsByPods(moment);
   return (group) => {
     const budgets = budgetsOf.get(group) ?? [];
     const by = budgets.map(({ subject }) => subject);
@@ -88,7 +104,7 @@ export function holdsIn(moment: Moment): (group: PodGroup) => Hold | undefined {
         advice: "Bring the workload's other Pods back to health, add a replica, or relax the budget.",
       };
     }
-    const covering = webhooks.filter((one) => one.covers(group.subject.namespace));
+    const covering = evictionWebhooksIn(group.subject.namespace, moment);
     const { webhook, isDown } = covering.find((one) => one.isDown) ?? covering[0] ?? {};
     // The critical Pods that Karpenter keeps back are no sign that a working webhook has refused them.
     if (!webhook || (!isDown && group.isCritical)) return undefined;

@@ -13,7 +13,7 @@ import { ATTRIBUTION_WINDOW, couldNotList, type Moment, type RememberedReport } 
 import {
   assumedMove,
   creationErrorOf,
-  displacementsOf,
+  displacementsSince,
   stillMoving,
   withDisplacements,
   type Departure,
@@ -66,12 +66,7 @@ export function follow(moment: Moment, cluster: Cluster, history: History | unde
   const { last, previous } = history ?? {};
   const records = new Map(last?.memory?.unhealthy?.map((record) => [record.object, record]));
   const workloads = withVanished(liveWorkloads(moment), history, moment);
-  const displaced = new Map(
-    [...(previous?.traces ?? [])].flatMap(([key, { workload }]) => {
-      const left = displacementsOf(workload, workloads.get(key), moment);
-      return left.length > 0 ? [[key, left] as const] : [];
-    }),
-  );
+  const displaced = displacementsSince(previous?.traces, workloads, moment);
   const drained = [...displaced.values()].flat().filter(({ isDrained }) => isDrained);
   const drains = nextDrains(
     drainsIn(last?.memory, moment),
@@ -203,7 +198,7 @@ function departureSince(
   drains: readonly DrainState[],
   nodes: readonly NodeState[],
 ): Departure | undefined {
-  const draining = drains.find(({ drain }) => drain.since !== undefined)?.node;
+  const draining = drains.find(({ node, drain }) => node.isCordoned && drain.since !== undefined)?.node;
   if (draining) return { node: draining.subject.name, build: keyOfBuild(draining.build), drained: true };
   const old = memory?.builds?.filter(({ role }) => role === 'old').map(keyOfBuild) ?? [];
   const left = nodes.filter(({ build }) => old.includes(keyOfBuild(build))).length;

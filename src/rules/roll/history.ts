@@ -1,8 +1,9 @@
-import type { Memory } from '../../api/memory.js';
+import type { Memory, Unhealthy } from '../../api/memory.js';
 import type { Report } from '../../api/report.js';
 import type { Policy } from '../../api/settings.js';
 import { resourceName } from '../../catalog/api-id.js';
 import type { Evidence } from '../../evidence/evidence.js';
+import { SECOND } from '../../text/duration.js';
 import type { WorkloadIndex } from '../workload-index.js';
 
 /** A report of the operator's, with what it carries to the next audit. */
@@ -21,6 +22,9 @@ export const ATTRIBUTION_WINDOW = 3;
 /** A Pod has settled once it has been ready for this share of `settleTime`. */
 export const STEADY_SHARE = 0.1;
 
+/** A kubelet restarts a container ten seconds after its first crash, and an audit may see that as late again. */
+const ONE_CRASH = 30 * SECOND;
+
 /** Whether at least so long has passed since a stored time. False for one that was never stored. */
 export function hasLasted(since: string | undefined, duration: number, now: number): boolean {
   return since !== undefined && now - Date.parse(since) >= duration;
@@ -29,6 +33,19 @@ export function hasLasted(since: string | undefined, duration: number, now: numb
 /** Whether less than so long has passed since a stored time. False for one that was never stored. */
 export function isWithin(since: string | undefined, duration: number, now: number): boolean {
   return since !== undefined && now - Date.parse(since) < duration;
+}
+
+/** Whether its trouble belongs to a roll or a drain. */
+export function isAttributed({ afterUpgradeTo, afterDrain }: Unhealthy): boolean {
+  return afterUpgradeTo !== undefined || afterDrain === true;
+}
+
+/** Since when a workload has been unwell. To be short of a Pod, or to have recovered from a single crash, is not that. */
+export function unwellSince(record: Unhealthy | undefined): number {
+  if (!record || record.lacksPods) return Infinity;
+  const { since, healthySince, severity } = record;
+  const wasBrief = healthySince !== undefined && isWithin(since, ONE_CRASH, Date.parse(healthySince));
+  return wasBrief && !severity ? Infinity : Date.parse(since);
 }
 
 /** As `resourceName` spells them, so that none can be taken for a custom resource of the same name. */

@@ -1,10 +1,12 @@
 import type { Move, Template, Unhealthy } from '../../api/memory.js';
 import { isBuiltIn } from '../../catalog/kinds.js';
+import { memoize } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { CreationError } from '../../evidence/pods.js';
 import { formatTime } from '../../text/duration.js';
 import { keyOfBuild } from './builds.js';
-import { ATTRIBUTION_WINDOW, hasLasted, type Moment } from './history.js';
+import { ATTRIBUTION_WINDOW, hasLasted, unwellSince, type Moment } from './history.js';
+import type { Trace } from './traces.js';
 import { isReady, isSameTemplate, isSettled, templateOf, type LiveWorkload, type PodState } from './workloads.js';
 
 const MAX_TEMPLATES = 3;
@@ -16,26 +18,36 @@ export interface Displacement {
   readonly isDrained: boolean;
 }
 
-export function displacementsOf(
-  before: LiveWorkload,
-  workload: LiveWorkload | undefined,
-  { workloads }: Moment,
-): Displacement[] {
-  if (before.type !== 'movable') return [];
-  let staying: Set<string> | undefined;
-  return before.pods.flatMap((from) => {
-    const [earlier, node] = [from.node, workloads.nodeOf(from.pod)];
-    if (!earlier || earlier.isPreempted || node?.isPreempted) return [];
-    const isDrained = Boolean(earlier.isCordoned || node?.isCordoned);
-    // A quick drain is over between two audits. A node that is lost is seen as not Ready before it is deleted.
-    const isReplaced = node ? keyOfBuild(node.build) !== keyOfBuild(earlier.build) : !earlier.notReady;
-    if (!isDrained && !isReplaced) return [];
-    // A StatefulSet's new Pod has the name of the old.
-    staying ??= new Set(workload?.pods.map(({ pod }) => `${pod.name} ${pod.node ?? ''} ${pod.startedAt}`));
-    return staying.has(`${from.pod.name} ${from.pod.node ?? ''} ${from.pod.startedAt}`)
-      ? []
-      : { from, node: earlier, isDrained };
-  });
+/** By workload, the Pods that have left a node since the last audit. */
+export function displacementsSince(
+  traces: ReadonlyMap<string, Trace> | undefined,
+  workloads: ReadonlyMap<string, LiveWorkload>,
+  moment: Moment,
+): Map<string, Displacement[]> {
+  const departureFrom = memoize((earlier: NodeState) => departureOf(earlier, moment));
+  // A StatefulSet's new Pod has the name of the old.
+  const identityOf = ({ pod }: PodState): string => `${pod.name} ${pod.node ?? ''} ${pod.startedAt}`;
+  const displaced = new Map<string, Displacement[]>();
+  for (const [key, { workload: before }] of traces ?? []) {
+    if (before.type !== 'movable' || !before.pods.some(({ node }) => node && departureFrom(node))) continue;
+    const staying = new Set(workloads.get(key)?.pods.map(identityOf));
+    const left = before.pods.flatMap((from) => {
+      const departure = from.node && departureFrom(from.node);
+      return departure && !staying.has(identityOf(from)) ? { from, ...departure } : [];
+    });
+    if (left.length > 0) displaced.set(key, left);
+  }
+  return displaced;
+}
+
+/** Undefined unless the node is cordoned, or has been changed or removed. */
+function departureOf(earlier: NodeState, { workloads }: Moment): Omit<Displacement, 'from'> | undefined {
+  const node = workloads.nodeOf({ node: earlier.subject.name });
+  if (earlier.isPreempted || node?.isPreempted) return undefined;
+  const isDrained = Boolean(earlier.isCordoned || node?.isCordoned);
+  // A quick drain is over between two audits. A node that is lost is seen as not Ready before it is deleted.
+  const isReplaced = node ? keyOfBuild(node.build) !== keyOfBuild(earlier.build) : !earlier.notReady;
+  return isDrained || isReplaced ? { node: earlier, isDrained } : undefined;
 }
 
 /** Begins a move, or adds to the one under way. A Pod that was not well before leaves nothing to wait for. */
@@ -46,10 +58,12 @@ export function withDisplacements(
   record: Unhealthy | undefined,
   { lastAuditAt, now }: { lastAuditAt: number; now: number },
 ): Move | undefined {
-  const troubleSince = record && !record.lacksPods ? Date.parse(record.since) : Infinity;
   // Beside a replica that is always sick, a Pod is well once it has stayed ready.
-  const readyBy = Math.max(troubleSince, now - before.settleTime);
-  const wasWell = (one: PodState): boolean => isReady(one) && (one.pod.readySince ?? 0) < readyBy;
+  const readyBy = Math.max(unwellSince(record), now - before.settleTime);
+  const hasOnlyStumbled = ({ pod: { crash, startedAt }, state }: PodState): boolean =>
+    state === 'restarted' && crash !== undefined && crash.at - startedAt >= before.settleTime;
+  const wasWell = (one: PodState): boolean =>
+    (isReady(one) || hasOnlyStumbled(one)) && (one.pod.readySince ?? 0) < readyBy;
   const last = displaced.findLast(({ from }) => move ?? wasWell(from));
   if (!last) return move;
   const well = before.pods.filter(wasWell);

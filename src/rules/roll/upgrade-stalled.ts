@@ -138,7 +138,7 @@ function* leftBehindByKarpenter(following: Observed): Generator<Draft> {
     (node) => karpenterPoolOf(node) && !node.isCordoned && scene.roles.get(keyOfBuild(node.build)) === 'old',
   );
   if (nodes.length === 0) return;
-  const [podsOn, holdOf, workloadOf] = [podsToEvict(scene), holdsIn(scene), workloadsByPod(following)];
+  const [podsOn, holdOf, workloadOf] = [podsToEvict(nodes, scene), holdsIn(scene), workloadsByPod(following)];
   const isHeldForEver = memoize((group: PodGroup) => karpenterHoldOn([group], scene)?.isEndless);
   const isStarting = memoize(({ pods }: LiveWorkload) => pods.some(({ state }) => state === 'starting'));
   const found = new Map<string, Draft>();

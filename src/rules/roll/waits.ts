@@ -1,9 +1,8 @@
 import type { NodeState } from '../../evidence/nodes.js';
 import { count } from '../../text/prose.js';
 import type { Wait } from '../rule.js';
-import { isAttributed } from './cases.js';
 import type { Following } from './follow.js';
-import { ATTRIBUTION_WINDOW, isWithin, STEADY_SHARE } from './history.js';
+import { ATTRIBUTION_WINDOW, isAttributed, isWithin, STEADY_SHARE } from './history.js';
 import { arrivalOf, isNewBuild, type Scene } from './scene.js';
 import { isSettled, topControllerOf, type LiveWorkload } from './workloads.js';
 
