@@ -59,11 +59,15 @@ export class BigCluster {
     this.#size = size;
   }
 
-  /** Gives every Deployment a Warning, as its Pods could not start again. */
-  deleteConfigMaps(): Promise<void> {
-    return this.#each(0, NAMESPACES, (index) =>
-      this.#plane.json('DELETE', `/api/v1/namespaces/${namespaceOf(index)}/configmaps`),
+  /** Meanwhile every Deployment has a Warning, as its Pods could not start again. */
+  async withoutConfigMaps<Result>(work: () => Promise<Result>): Promise<Result> {
+    const pathOf = (index: number) => `/api/v1/namespaces/${namespaceOf(index)}/configmaps`;
+    await this.#each(0, NAMESPACES, (index) => this.#plane.json('DELETE', pathOf(index)));
+    const result = await work();
+    await this.#each(0, this.#size?.workloads ?? 0, (index) =>
+      this.#post(pathOf(index), { metadata: { name: `app-${index}` } }),
     );
+    return result;
   }
 
   /** Moves the next Pod of a roll that replaces each node by one with a new kernel. That is three changes. */

@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE, SECOND } from '../src/text/duration.js';
 import { CLI } from '../test/support/cli.js';
-import { ControlPlane } from '../test/support/control-plane.js';
+import type { ControlPlane } from '../test/support/control-plane.js';
 import { startFaultProxy } from '../test/support/fault-proxy.js';
-import { buildLastRelease } from '../test/support/last-release.js';
 import { cronJob } from '../test/support/objects.js';
 import * as harness from '../test/support/operator.js';
 import { eventually } from '../test/support/processes.js';
+import { besideLastRelease } from './beside-last-release.js';
 import { BigCluster } from './big-cluster.js';
 import { ratio } from './measure.js';
 
@@ -20,19 +20,14 @@ const AUDITS_PER_HOUR = 6;
 const CRON_JOBS = '/apis/batch/v1beta1/namespaces/default/cronjobs';
 
 /** The operator beside release 0.3: what it reads, how soon it sees a change, and its CPU and memory in a roll. */
-export async function benchOperator(): Promise<void> {
-  const plane = await ControlPlane.start({ release: '1.24', auditLog: false });
-  try {
-    const lastRelease = await buildLastRelease(plane.folder, '0.3');
-    await harness.installCrds(plane);
+export function benchOperator(): Promise<void> {
+  return besideLastRelease(async (plane, lastRelease) => {
     const cluster = new BigCluster(plane, { hasNodes: true });
     await cluster.growTo({ workloads: 10_000 * SCALE, releases: 500 * SCALE, pods: 50_000 * SCALE, crds: 0 });
     const now = await measureOperator(plane, cluster, CLI, CHURN_MINUTES);
     const before = await measureOperator(plane, cluster, lastRelease, 1);
     console.table(Object.fromEntries(Object.keys(now).map((row) => [row, { now: now[row], '0.3': before[row] }])));
-  } finally {
-    await plane.stop();
-  }
+  });
 }
 
 async function measureOperator(plane: ControlPlane, cluster: BigCluster, cli: string, churnMinutes: number) {
@@ -66,6 +61,8 @@ async function measureOperator(plane: ControlPlane, cluster: BigCluster, cli: st
     const { roll, rollHealth } = await harness.statusOf(plane, 'main');
     if (cli === CLI && (!roll || rollHealth?.health === 'Failing')) throw new Error('the operator misjudged the roll');
     const peakInRoll = peak();
+    const warned = await cluster.withoutConfigMaps(() => underChurn(plane, cluster, operator, 1));
+    const peakWithWarnings = peak();
     await audit(Array.from({ length: POLICIES - 1 }, (_, index) => `copy-${index}`));
     const crowded = await underChurn(plane, cluster, operator, Math.min(2, churnMinutes));
     return {
@@ -76,6 +73,8 @@ async function measureOperator(plane: ControlPlane, cluster: BigCluster, cli: st
       ...churned,
       'nodes rolled': roll?.nodes.done ?? 'not seen',
       'peak MB': peakInRoll,
+      'a Warning for each workload: cores': warned.cores,
+      'a Warning for each workload: peak MB': peakWithWarnings,
       [`${POLICIES} policies: longest delay, s`]: crowded['longest delay, s'],
       [`${POLICIES} policies: cores`]: crowded.cores,
       [`${POLICIES} policies: peak MB`]: peak(),

@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { benchCheck } from './check.js';
 import { benchFleet } from './fleet.js';
+import { benchGate } from './gate.js';
 import { benchMemory } from './memory.js';
 import { benchOperator } from './operator.js';
 import { benchPods } from './pods.js';
@@ -18,6 +19,7 @@ const BENCHMARKS = new Map([
   ['usage', benchUsage],
   ['receiver', benchReceiver],
   ['operator', benchOperator],
+  ['gate', benchGate],
   ['check', benchCheck],
   ['fleet', benchFleet],
   ['memory', benchMemory],

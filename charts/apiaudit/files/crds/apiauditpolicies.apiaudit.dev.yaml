@@ -1532,9 +1532,12 @@ spec:
                           heldSince:
                             type: string
                             description: Since when none of the Pods left on it may be evicted.
+                          uncordonedAt:
+                            type: string
+                            description: When it was uncordoned.
                         required:
                           - node
-                      description: The nodes that are cordoned.
+                      description: The nodes that are cordoned, or were within settleTime.
                     moves:
                       type: array
                       items:
