@@ -114,6 +114,12 @@ describe('the rolls of real kubelets in the recording', () => {
     for (const { findings } of between('named', 'repairing')) expectBreakages(findings);
   });
 
+  it('goes on naming the broken node and its image while they are replaced', () => {
+    const findings = between('repairing', 'recovered').flatMap((report) => findingsOfRoll(report.findings));
+    const places = findings.map(({ node, message }) => `${node}: ${message.split(',', 2).join()}`);
+    expect([...new Set(places)]).to.deep.equal(['broken: On the node broken, which has the new OS Node image 2']);
+  });
+
   it('blames the node for what the kubelet could not start, and the crashing DaemonSet for nothing', () => {
     const causes = findingsOfRoll(at('named').findings).flatMap(({ object, causedBy }) =>
       causedBy ? `${object?.name}: ${causedBy.kind} ${causedBy.name}` : [],
@@ -142,5 +148,13 @@ describe('the rolls of real kubelets in the recording', () => {
       phase: 'Done',
       nodes: { done: 1, total: 1 },
     });
+  });
+
+  it('lets a good image through untouched', () => {
+    const reports = between('done', 'end');
+    expect(healthsOf(reports)).to.include('Settling').and.not.include('Failing');
+    expect(reports.flatMap(({ findings }) => findingsOfRoll(findings))).to.deep.equal([]);
+    expect(at('passed').rollHealth?.health).to.equal('Healthy');
+    expect(at('end').roll).to.include({ phase: 'Done', health: 'Healthy' });
   });
 });

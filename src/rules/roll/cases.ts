@@ -114,14 +114,19 @@ function inTrouble(
   const isReported = isDue || (isSame && known.severity !== undefined);
   const isKnownCrash =
     kind === 'Crashing' && isSame && known.severity !== undefined && pod?.traits.trouble === undefined;
+  const nodeName = node?.subject.name ?? pod?.node;
+  // A bad build is old once its repair arrives, and is still what the workload fails on.
+  const isOnReplacedBuild =
+    kept?.afterUpgradeTo !== undefined && kept.node === nodeName && !isNewBuild(node?.build, scene);
+  const hasNewContext = origin && !isOnReplacedBuild && (origin.isRoll || afterUpgradeTo === undefined);
   return {
     object,
     since,
     lacksPods: (kind === 'Missing' && (!known || known.lacksPods)) || undefined,
     afterUpgradeTo,
     afterDrain,
-    context: origin && (origin.isRoll || afterUpgradeTo === undefined) ? origin.context : kept?.context,
-    node: node?.subject.name,
+    context: hasNewContext ? origin.context : kept?.context,
+    node: nodeName,
     // A Pod that crashes says so in other words at each turn.
     reason: (isKnownCrash ? known.reason : undefined) ?? trouble.description,
     severity: !isReported
