@@ -3,6 +3,7 @@ import type { Location } from '../../api/report.js';
 import { apiVersionOf, resourceName, splitApiVersion, type ApiId } from '../../catalog/api-id.js';
 import { findKind } from '../../catalog/apis.js';
 import { typeOf } from '../../catalog/kinds.js';
+import { memoize } from '../../collections/memoize.js';
 import { validate } from '../../errors.js';
 import { emptyFacts, type Facts } from '../evidence.js';
 import type { Labels } from '../objects.js';
@@ -32,10 +33,16 @@ const objectSchema = z.compile(
 );
 const NO_METADATA = metadataSchema.parse({});
 
+const namesOf = memoize((listing: Listing) => ({
+  identity: { ...typeOf(listing.kind, listing.group), resource: resourceName(listing) },
+  kind: `${listing.kind}.${listing.group}`,
+  apiVersion: apiVersionOf(listing),
+}));
+
 /** Reduces objects, from a cluster or from files, to the few facts that rules need. It throws on a malformed one. */
 export class Collector {
   readonly facts: Facts = emptyFacts();
-  readonly #lists = Object.entries<unknown[]>({ ...this.facts });
+  readonly #lists = Object.entries<unknown[]>({ ...this.facts }).map(([name, list]) => ({ name, list }));
   readonly #isOutdated: IsOutdated;
   readonly #teamLabels: readonly string[];
 
@@ -45,10 +52,9 @@ export class Collector {
   }
 
   addFromCluster(objects: readonly unknown[], listing: Listing): void {
-    const identity = { ...typeOf(listing.kind, listing.group), resource: resourceName(listing) };
-    const kind = `${listing.kind}.${listing.group}`;
+    const { identity, kind, apiVersion } = namesOf(listing);
     for (const object of objects) {
-      const intake = this.#begin(object, apiVersionOf(listing), kind, identity);
+      const intake = this.#begin(object, apiVersion, kind, identity);
       if (listing.ending) this.facts.removedKindObjects.push({ subject: intake.subject, api: listing });
       collectPresence(intake);
       collectWriters(intake);
@@ -75,8 +81,9 @@ export class Collector {
 
   /** Removes and returns the facts that were added since the last call, if there are any. */
   takeFacts(): Partial<Facts> | undefined {
-    const filled = this.#lists.filter(([, list]) => list.length > 0);
-    return filled.length > 0 ? Object.fromEntries(filled.map(([name, list]) => [name, list.splice(0)])) : undefined;
+    let taken: Record<string, unknown[]> | undefined;
+    for (const { name, list } of this.#lists) if (list.length > 0) (taken ??= {})[name] = list.splice(0);
+    return taken;
   }
 
   teamLabelsAmong(labels: unknown): Labels | undefined {

@@ -11,6 +11,7 @@ export const WORKAROUNDS = new Set(
 
 export const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
+const PROFILE_ANNOTATION = /(seccomp|apparmor)\.security\./;
 const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
 
@@ -78,7 +79,8 @@ export function deprecatedFieldsOf(spec: PodSpec, annotations: Labels): string[]
     const field = `label:${label ?? ''}`;
     if (DEPRECATED_FIELDS.has(field)) used.add(field);
   }
-  for (const field of profileAnnotationsOf(spec, annotations)) used.add(field);
+  if (Object.keys(annotations).some((key) => PROFILE_ANNOTATION.test(key)))
+    for (const field of profileAnnotationsOf(spec, annotations)) used.add(field);
   return [...used];
 }
 
@@ -107,7 +109,6 @@ function nodeLabelsOf({ nodeSelector, affinity, topologySpreadConstraints }: Pod
 
 /** An annotation beside its field does no harm: charts set both to support old clusters. */
 function* profileAnnotationsOf(spec: PodSpec, annotations: Labels): Generator<string> {
-  if (Object.keys(annotations).length === 0) return;
   const pod = spec.securityContext;
   for (const { name = '', securityContext: own } of [...spec.containers, ...spec.initContainers]) {
     const podSeccomp = 'seccomp.security.alpha.kubernetes.io/pod' in annotations && !pod?.seccompProfile;
@@ -128,6 +129,6 @@ export function imagesOf({ containers: all }: PodSpec, applicationNames: readonl
 }
 
 export function workaroundsOf({ containers: all }: PodSpec): string[] | undefined {
-  const set = all.flatMap((container) => container.env.flatMap(({ name = '' }) => (WORKAROUNDS.has(name) ? name : [])));
+  const set = [...WORKAROUNDS].filter((wanted) => all.some(({ env }) => env.some(({ name }) => name === wanted)));
   return set.length > 0 ? set : undefined;
 }
