@@ -16,7 +16,7 @@ import { ControlPlane } from '../support/control-plane.js';
 import { applyPolicy, auditNow, installCrds, startOperator, type RunningOperator } from '../support/operator.js';
 import { eventually, freePort } from '../support/processes.js';
 import { apiServerJob, startPrometheus, type Prometheus } from '../support/prometheus.js';
-import { beforeOrSkip, withControlPlane } from '../support/suite.js';
+import { beforeOrSkip, story, useCleanUp, withControlPlane } from '../support/suite.js';
 
 describe('the history of calls', () => {
   let plane: ControlPlane;
@@ -45,6 +45,7 @@ describe('the history of calls', () => {
       operator = await start();
     });
     after(() => operator?.stop());
+    const afterwards = useCleanUp();
 
     it('clears a caller once it has moved in every namespace and stayed quiet, until it calls again', async () => {
       const { token, finding } = await callerNamed('deployer');
@@ -60,12 +61,12 @@ describe('the history of calls', () => {
         await plane.request('DELETE', `/apis/batch/${version}/namespaces/apps/cronjobs/nightly`, twin);
       await eventually(async () => expect((await twin.finding())?.caller).to.include({ migrated: true }));
       expect(await finding()).to.include({ severity: 'Blocker' });
-      expect(await blockerSeries()).to.have.length(1);
+      await eventually(async () => expect(await blockerSeries()).to.have.length(1));
 
       await deploy('v1', 'default');
       expect((await finding())?.caller).to.include({ migrated: true, requests: 2 });
       expect((await auditNow(plane, 'upgrade')).verdict).to.equal('Ready');
-      expect(await blockerSeries()).to.deep.equal([]);
+      await eventually(async () => expect(await blockerSeries()).to.deep.equal([]));
       expect((await plane.request('GET', '/metrics')).text).to.match(
         /^apiserver_requested_deprecated_apis.*cronjobs.* 1$/m,
       );
@@ -89,6 +90,7 @@ describe('the history of calls', () => {
       await plane.json('GET', path, await callerNamed('former'));
       const unlogged = await callerNamed('unlogged');
       await applyPolicy(plane, 'brief', { lookback: '4s' });
+      afterwards(() => plane.kubectl(['delete', 'aap/brief']));
       const [blockers, twoLookbacksOn] = [[], Date.now() + 8000];
       await eventually(async () => {
         // One alone, between two slow audits, could be the last call of the former caller.
@@ -97,7 +99,6 @@ describe('the history of calls', () => {
         blockers.push(findings.find(({ api, severity }) => api?.group === 'autoscaling' && severity === 'Blocker'));
         expect(Date.parse(generatedAt)).to.be.above(twoLookbacksOn);
       });
-      await plane.kubectl(['delete', 'aap/brief']);
       expect(blockers).not.to.include(undefined);
       expect(blockers.at(-1)?.caller).to.have.property('requests').and.be.above(0);
       expect(blockers.at(-1)?.caller).not.to.have.property('username');
@@ -110,6 +111,7 @@ describe('the history of calls', () => {
       const calls = (async () => {
         for (; calling || made < 1500; made++) await plane.json('GET', OLD_CRONJOBS, { token });
       })();
+      afterwards(() => ((calling = false), calls));
       for (const callsInItsLife of [50, 150, 300]) {
         const due = made + callsInItsLife;
         await eventually(() => expect(made).to.be.at.least(due));
@@ -163,6 +165,7 @@ describe('the history of calls', () => {
       caller = await callerNamed('one-sided');
       await eventually(() => second.json('GET', '/api/v1/namespaces', caller));
       for (let call = 0; call < 5; call++) await second.json('GET', PATH, caller);
+      await eventually(async () => expect(await fromPrometheus(prometheus)).to.include({ state: 'Ok' }));
     });
     after(async () => {
       await Promise.all([second?.stop(), prometheus?.stop(), receiving?.watcher.stop()]);
@@ -205,69 +208,6 @@ describe('the history of calls', () => {
       expect(readings[0].message).to.include('one API server process').and.include('behind a balancer');
     });
 
-    it('Prometheus counts it exactly, across a restart of that server, and leaves out our own lists', async () => {
-      const expectCount = (requests: number) =>
-        eventually(async () => {
-          const reading = await fromPrometheus(prometheus);
-          expect([reading.state, total(increasesOf(reading, API, 'list'))], reading.message).to.deep.equal([
-            'Ok',
-            requests,
-          ]);
-          return reading;
-        }, 30_000);
-      await expectCount(5);
-      await second.stopApiServer();
-      await eventually(
-        async () => expect((await fromPrometheus(prometheus)).facts.gaps?.[0].key).to.equal('server not scraped'),
-        20_000,
-      );
-      await second.restart();
-      await second.json('GET', `${PATH}?dryRun=All`);
-      await second.json('GET', PATH, caller);
-      const watch = await second.open('GET', `${PATH}?watch=true`);
-      await eventually(async () => {
-        const { facts, message } = await expectCount(6);
-        expect(message).to.include('2 API servers (3 processes)');
-        expect(
-          facts.traffic?.find(({ api, verb }) => api.group === 'policy' && verb === 'watch')?.openWatches,
-        ).to.equal(1);
-        expect(facts.announcements?.find(({ api }) => api.group === 'policy')).to.include({
-          removed: 25,
-          gaugeOnly: false,
-        });
-      }, 20_000).finally(() => watch.destroy());
-    });
-
-    it('Prometheus dates calls before the lookback as such', async () => {
-      await eventually(async () => {
-        const reading = await readPrometheus({ ...contextOf(clientOf(plane)), lookback: 2000 }, prometheus);
-        const rises = increasesOf(reading, API, 'list');
-        expect(total(rises)).to.equal(1);
-        expect(rises[0].by).to.be.below(Date.now() - 2000);
-      });
-    });
-
-    it('a front end that rounds ranges to their step and needs a tenant, as Mimir does, hides no call', async () => {
-      const frontEnd = createHttpServer((request, response) => {
-        const url = new URL(prometheus.url + request.url);
-        const step = Number(url.searchParams.get('step'));
-        for (const name of step ? ['start', 'end'] : []) {
-          url.searchParams.set(name, String(Math.floor(Number(url.searchParams.get(name)) / step) * step));
-        }
-        if (request.headers['x-scope-orgid'] === 'eu') get(url, (answer) => answer.pipe(response));
-        else response.writeHead(401).end();
-      }).listen(0, '127.0.0.1');
-      await once(frontEnd, 'listening');
-      const url = `http://127.0.0.1:${(frontEnd.address() as AddressInfo).port}`;
-      // Its steps are ten seconds long, and the first server has run for several.
-      const context = { ...contextOf(clientOf(plane)), lookback: 168 * 10_000 };
-      const counted = async (options: PrometheusOptions) =>
-        total(increasesOf(await readPrometheus(context, options), API, 'list'));
-      await plane.json('GET', PATH, caller);
-      await eventually(async () => expect(await counted(prometheus)).to.equal(7));
-      expect(await counted({ url, tenant: 'eu' }).finally(() => frontEnd.close().closeAllConnections())).to.equal(7);
-    });
-
     it('Prometheus names the nodes on cgroup v1', async () => {
       await eventually(async () => expect(await prometheus.query('kubelet_cgroup_version')).to.have.length(3));
       const { cgroupV1Nodes = [] } = (await fromPrometheus(prometheus)).facts;
@@ -292,6 +232,76 @@ describe('the history of calls', () => {
       proxy.close().closeAllConnections();
       expect(readings.map(({ state }) => state)).to.deep.equal(['Ok', 'Failed', 'Failed']);
       expect(readings[2].message).to.include('HTTP 401');
+    });
+
+    story('Prometheus keeps its history', (step) => {
+      step('counts it exactly, across a restart of that server, and leaves out our own lists', async () => {
+        const expectCount = (requests: number) =>
+          eventually(async () => {
+            const reading = await fromPrometheus(prometheus);
+            expect([reading.state, total(increasesOf(reading, API, 'list'))], reading.message).to.deep.equal([
+              'Ok',
+              requests,
+            ]);
+            return reading;
+          }, 30_000);
+        await expectCount(5);
+        await second.stopApiServer();
+        await eventually(
+          async () => expect((await fromPrometheus(prometheus)).facts.gaps?.[0].key).to.equal('server not scraped'),
+          20_000,
+        );
+        await second.restart();
+        await second.json('GET', `${PATH}?dryRun=All`);
+        await second.json('GET', PATH, caller);
+        const watch = await second.open('GET', `${PATH}?watch=true`);
+        await eventually(async () => {
+          const { facts, message } = await expectCount(6);
+          expect(message).to.include('2 API servers (3 processes)');
+          expect(
+            facts.traffic?.find(({ api, verb }) => api.group === 'policy' && verb === 'watch')?.openWatches,
+          ).to.equal(1);
+          expect(facts.announcements?.find(({ api }) => api.group === 'policy')).to.include({
+            removed: 25,
+            gaugeOnly: false,
+          });
+        }, 20_000).finally(() => watch.destroy());
+      });
+
+      step('dates calls before the lookback as such', async () => {
+        await eventually(async () => {
+          const reading = await readPrometheus({ ...contextOf(clientOf(plane)), lookback: 2000 }, prometheus);
+          const rises = increasesOf(reading, API, 'list');
+          expect(total(rises)).to.equal(1);
+          expect(rises[0].by).to.be.below(Date.now() - 2000);
+        });
+      });
+
+      step(
+        'a front end that rounds ranges to their step and needs a tenant, as Mimir does, hides no call',
+        async () => {
+          const frontEnd = createHttpServer((request, response) => {
+            const url = new URL(prometheus.url + request.url);
+            const step = Number(url.searchParams.get('step'));
+            for (const name of step ? ['start', 'end'] : []) {
+              url.searchParams.set(name, String(Math.floor(Number(url.searchParams.get(name)) / step) * step));
+            }
+            if (request.headers['x-scope-orgid'] === 'eu') get(url, (answer) => answer.pipe(response));
+            else response.writeHead(401).end();
+          }).listen(0, '127.0.0.1');
+          await once(frontEnd, 'listening');
+          const url = `http://127.0.0.1:${(frontEnd.address() as AddressInfo).port}`;
+          // Its steps are ten seconds long, and the first server has run for several.
+          const context = { ...contextOf(clientOf(plane)), lookback: 168 * 10_000 };
+          const counted = async (options: PrometheusOptions) =>
+            total(increasesOf(await readPrometheus(context, options), API, 'list'));
+          await plane.json('GET', PATH, caller);
+          await eventually(async () => expect(await counted(prometheus)).to.equal(7));
+          expect(await counted({ url, tenant: 'eu' }).finally(() => frontEnd.close().closeAllConnections())).to.equal(
+            7,
+          );
+        },
+      );
     });
   });
 });

@@ -17,7 +17,7 @@ import { auditNow, POLICIES, statusOf } from '../support/operator.js';
 import { eventually, freePort } from '../support/processes.js';
 import { startPrometheus, type Prometheus } from '../support/prometheus.js';
 import { findingsOf, scan, yamlFile } from '../support/scan.js';
-import { beforeOrSkip, withControlPlane } from '../support/suite.js';
+import { beforeOrSkip, story, useCleanUp, withControlPlane } from '../support/suite.js';
 
 const RELEASED_CHART = `${ROOT}test/fixtures/chart-0.1.tar.gz`;
 // The operator deletes an ApiUsage that holds no calls, or only very old ones.
@@ -38,10 +38,13 @@ function installsAndAudits(current: () => Release): void {
     current()
       .deploy(values)
       .then(() => 'deployed', String);
+  const afterwards = useCleanUp();
+  before(() => current().plane.apply(THIRD_PARTY, namespace('shop')));
 
   /** The state of the source helm, after an audit in which nothing failed or was refused. */
   async function helmSourceAfterAudit(lookback = '7d') {
     const release = current();
+    afterwards(() => release.stopPods());
     const pod = await release.startPod();
     await eventually(async () => expect((await policy()).spec.lookback).to.equal(lookback));
     const { sources = [], findings } = await auditNow(release.plane, 'default');
@@ -52,36 +55,40 @@ function installsAndAudits(current: () => Release): void {
     return sources.find(({ name }) => name === 'helm');
   }
 
-  it('installs in one step, and audits under its own account with helm Disabled', async () => {
-    const { plane } = current();
-    await plane.apply(THIRD_PARTY, namespace('shop'));
-    expect(await current().deploy()).to.contain('The source helm is Disabled');
-    expect(await helmSourceAfterAudit()).to.include({ state: 'Disabled' });
-    const { items } = await plane.json('GET', '/api/v1/namespaces/default/events');
-    expect(items.map(({ involvedObject }) => involvedObject.kind)).to.include('ApiAuditPolicy');
-  });
-
-  it("applies an upgrade's policy beside an edit, and reads Helm with rbac.readSecrets", async () => {
-    const before = await uid();
-    await current().plane.json('PATCH', `${POLICIES}/default`, {
-      body: { spec: { waivers: WAIVERS, targetVersion: '1.35' } },
+  story('is installed, upgraded and rolled back', (step) => {
+    step('installs in one step, and audits under its own account with helm Disabled', async () => {
+      const { plane } = current();
+      expect(await current().deploy()).to.contain('The source helm is Disabled');
+      expect(await helmSourceAfterAudit()).to.include({ state: 'Disabled' });
+      const { items } = await plane.json('GET', '/api/v1/namespaces/default/events');
+      expect(items.map(({ involvedObject }) => involvedObject.kind)).to.include('ApiAuditPolicy');
     });
-    expect(await failureOf({ rbac: { helmNamespaces: ['missing'] } })).to.contain('"missing" not found');
-    await current().deploy({ rbac: { readSecrets: true }, policy: { spec: { lookback: '3d' } } });
-    expect(await helmSourceAfterAudit('3d')).to.include({ state: 'Ok', message: '1 release.' });
-    expect((await policy()).spec).to.deep.include({ waivers: WAIVERS, targetVersion: '1.35' });
-    expect(await uid()).to.equal(before);
-    await current().plane.json('PATCH', `${POLICIES}/default`, {
-      body: { spec: { waivers: null, targetVersion: 'next' } },
-    });
-  });
 
-  it('rolls back to the install and forward again, with the same policy', async () => {
-    const before = await uid();
-    await current().helm('rollback', 'apiaudit', '1');
-    expect(await helmSourceAfterAudit()).to.include({ state: 'Disabled' });
-    await current().helm('rollback', 'apiaudit', '3');
-    expect(await uid()).to.equal(before);
+    step("applies an upgrade's policy beside an edit, and reads Helm with rbac.readSecrets", async () => {
+      const before = await uid();
+      const undoEdit = () =>
+        current().plane.json('PATCH', `${POLICIES}/default`, {
+          body: { spec: { waivers: null, targetVersion: 'next' } },
+        });
+      afterwards(undoEdit);
+      await current().plane.json('PATCH', `${POLICIES}/default`, {
+        body: { spec: { waivers: WAIVERS, targetVersion: '1.35' } },
+      });
+      expect(await failureOf({ rbac: { helmNamespaces: ['missing'] } })).to.contain('"missing" not found');
+      await current().deploy({ rbac: { readSecrets: true }, policy: { spec: { lookback: '3d' } } });
+      expect(await helmSourceAfterAudit('3d')).to.include({ state: 'Ok', message: '1 release.' });
+      expect((await policy()).spec).to.deep.include({ waivers: WAIVERS, targetVersion: '1.35' });
+      expect(await uid()).to.equal(before);
+      await undoEdit();
+    });
+
+    step('rolls back to the install and forward again, with the same policy', async () => {
+      const before = await uid();
+      await current().helm('rollback', 'apiaudit', '1');
+      expect(await helmSourceAfterAudit()).to.include({ state: 'Disabled' });
+      await current().helm('rollback', 'apiaudit', '3');
+      expect(await uid()).to.equal(before);
+    });
   });
 
   it('reads Helm in rbac.helmNamespaces', async () => {
@@ -97,6 +104,7 @@ function arrivesOtherWays(current: () => Release, major: Release['major']): void
 
   async function startAfresh(): Promise<void> {
     await current().stopPods();
+    await current().plane.apply(namespace('apiaudit'));
     await current().helm('uninstall', 'apiaudit', '--ignore-not-found');
     await current().plane.kubectl(['delete', '--ignore-not-found', `--filename=${ROOT}crds`]);
     await eventually(async () => expect(await current().plane.kubectl(['api-versions'])).not.to.contain('apiaudit'));
@@ -225,6 +233,7 @@ describe('the chart, with Helm 4 on 1.34', () => {
   it('receives events with a token and a certificate from Secrets, in a pod that passes the restricted level', async () => {
     const { plane } = release;
     const port = await freePort();
+    await plane.apply(namespace('apiaudit'));
     await plane.kubectl(['create', 'secret', 'generic', 'sender', '-n=apiaudit', '--from-literal=token=open-sesame']);
     const pair = [`--cert=${plane.caFile}`, `--key=${join(plane.folder, 'apiserver.key')}`];
     await plane.kubectl(['create', 'secret', 'tls', 'serving', '-n=apiaudit', ...pair]);
@@ -262,6 +271,7 @@ describe('the chart, with Helm 3 on 1.21', () => {
     cpSync(CHART, newer, { recursive: true });
     const file = join(newer, 'files/crds/apiauditpolicies.apiaudit.dev.yaml');
     writeFileSync(file, readFileSync(file, 'utf8').replace('- aap', '- newer'));
+    await release.deploy();
     await release.deploy({}, newer);
     const shortNames = ['get', 'crd', 'apiauditpolicies.apiaudit.dev', '-o=jsonpath={.spec.names.shortNames}'];
     expect(await release.plane.kubectl(shortNames)).to.equal('["newer"]');
@@ -323,7 +333,7 @@ describe('the chart, with Helm 3 on 1.21', () => {
         scrape_configs: [{ job_name: 'apiaudit', static_configs: [{ targets: [leader.address, standby.address] }] }],
       });
     });
-    after(() => Promise.all([prometheus?.stop(), alertmanager?.stop()]));
+    after(() => Promise.all([prometheus?.stop(), alertmanager?.stop(), release.stopPods()]));
 
     it('fires an alert that names the caller, its namespace and its team', async () => {
       await eventually(async () => {
@@ -353,40 +363,45 @@ describe('the chart, with Helm 3 on 1.21', () => {
         ...templating.list.slice(1).map(({ query }) => /^label_values\((.*), \w+\)$/.exec(query)?.[1]),
       ];
       for (const query of queries) {
-        const answer = await prometheus.query(query.replace(/\$(cluster|policy|team)/g, '.*'));
         // No upgrade is under way here. `dashboard.test.ts` gives those panels one.
-        expect(answer.length > 0, query).to.equal(!/apiaudit_(upgrade_|broken_now|roll_phase|roll_nodes)/.test(query));
+        const hasData = !/apiaudit_(upgrade_|broken_now|roll_phase|roll_nodes)/.test(query);
+        await eventually(async () => {
+          const answer = await prometheus.query(query.replace(/\$(cluster|policy|team)/g, '.*'));
+          expect(answer.length > 0, query).to.equal(hasData);
+        });
       }
     });
 
-    it('has the standby take over from a killed leader within 30 s, with counts intact', async () => {
-      expect(requestsIn(await leader.metrics())).to.equal(3);
-      expect(await standby.metrics())
-        .to.contain('apiaudit_leader 0')
-        .and.not.contain('apiaudit_verdict{');
-      await leader.stop('SIGKILL');
-      // As another program, since a pause between one program's calls would lengthen the silence that it has to keep.
-      await listRoles('v1beta1', 'job');
-      await eventually(async () => expect(requestsIn(await standby.metrics())).to.equal(4), 30_000);
-    });
+    story('keeps the calls through a failover, a repair and an uninstall', (step) => {
+      step('has the standby take over from a killed leader within 30 s, with counts intact', async () => {
+        await eventually(async () => expect(requestsIn(await leader.metrics())).to.equal(3));
+        await eventually(async () =>
+          expect(await standby.metrics())
+            .to.contain('apiaudit_leader 0')
+            .and.not.contain('apiaudit_verdict{'),
+        );
+        await leader.stop('SIGKILL');
+        // As another program, since a pause between one program's calls would lengthen the silence that it has to keep.
+        await listRoles('v1beta1', 'job');
+        await eventually(async () => expect(requestsIn(await standby.metrics())).to.equal(4), 30_000);
+      });
 
-    it('clears the alert once the caller has moved to the replacement', async () => {
-      await eventually(async () => expect(await prometheus.query(FIRING)).to.have.length(1));
-      for (const program of ['checkout', 'job']) await listRoles('v1', program);
-      await eventually(async () => expect((await auditNow(release.plane, 'default')).verdict).to.equal('Ready'));
-      await eventually(async () => expect(await prometheus.query(FIRING)).to.deep.equal([]));
+      step('clears the alert once the caller has moved to the replacement', async () => {
+        await eventually(async () => expect(await prometheus.query(FIRING)).to.have.length(1));
+        for (const program of ['checkout', 'job']) await listRoles('v1', program);
+        await eventually(async () => expect((await auditNow(release.plane, 'default')).verdict).to.equal('Ready'));
+        await eventually(async () => expect(await prometheus.query(FIRING)).to.deep.equal([]));
+      });
+
+      step('leaves the CRDs, the policy and the calls when uninstalled, and installs over them', async () => {
+        await release.stopPods();
+        await release.helm('uninstall', 'apiaudit');
+        const left = await release.plane.kubectl(['get', 'aap,apiusages', '-o', 'name']);
+        expect(left).to.contain('roles.v1beta1.rbac').and.contain('apiauditpolicy');
+        await release.deploy();
+      });
     });
   });
 
-  describe('uninstalled', () => {
-    it('leaves the CRDs, the policy and the recorded calls, and installs again over them', async () => {
-      await release.stopPods();
-      await release.helm('uninstall', 'apiaudit');
-      const left = await release.plane.kubectl(['get', 'aap,apiusages', '-o', 'name']);
-      expect(left).to.contain('roles.v1beta1.rbac').and.contain('apiauditpolicy');
-      await release.deploy();
-    });
-
-    arrivesOtherWays(() => release, 3);
-  });
+  describe('uninstalled', () => arrivesOtherWays(() => release, 3));
 });

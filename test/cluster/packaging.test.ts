@@ -52,28 +52,35 @@ describe('apiaudit, installed outside the checkout', function () {
     await expectScan(toolPath('kubectl'), ['apiaudit'], bin);
   }
 
-  it('scans when installed from `npm pack`', async () => {
-    const clone = join(plane.folder, 'clone');
-    await output('git', ['clone', '-q', source, clone]);
-    symlinkSync(`${ROOT}node_modules`, join(clone, 'node_modules'));
-    await shell(`npm pack && npm install --global --prefix ../global ./apiaudit-${VERSION}.tgz`, clone);
-    await expectCommands(folder('global/bin'));
-  });
+  describe('from `npm pack`', () => {
+    let clone: string;
+    before(async () => {
+      clone = join(plane.folder, 'clone');
+      await output('git', ['clone', '-q', source, clone]);
+      symlinkSync(`${ROOT}node_modules`, join(clone, 'node_modules'));
+      await shell('npm pack', clone);
+    });
 
-  it('gives a project that installs that package scan, check and the schema of a report, with their types', async () => {
-    const program = `
+    it('scans when installed globally', async () => {
+      await shell(`npm install --global --prefix ../global ./apiaudit-${VERSION}.tgz`, clone);
+      await expectCommands(folder('global/bin'));
+    });
+
+    it('gives a project that installs that package scan, check and the schema of a report, with their types', async () => {
+      const program = `
       import { check, reportSchema, scan, type Report } from 'apiaudit';
       const live: Report = await scan({ kubeconfig: ${JSON.stringify(plane.kubeconfig)}, policy: { targetVersion: '1.22' } });
       const files = await check(['role.json'], { policy: { targetVersion: '1.21' } });
       // @ts-expect-error A policy has no such field.
       const refusal = await check(['role.json'], { policy: { target: '1.21' } }).catch((error: Error) => error.message);
       console.log(reportSchema.parse(live).verdict, files.findings[0]?.severity, refusal);`;
-    const project = folder('project');
-    await shell(`npm init -y && npm install ../clone/apiaudit-${VERSION}.tgz`, project);
-    writeFileSync(join(project, 'audit.mts'), program);
-    writeFileSync(join(project, 'role.json'), JSON.stringify(role('outdated', 'v1beta1')));
-    await shell(`${ROOT}node_modules/.bin/tsc --strict --module nodenext --target es2023 audit.mts`, project);
-    expect(await shell('node audit.mjs', project)).to.match(/^Blocked Warning policy: .*target/);
+      const project = folder('project');
+      await shell(`npm init -y && npm install ../clone/apiaudit-${VERSION}.tgz`, project);
+      writeFileSync(join(project, 'audit.mts'), program);
+      writeFileSync(join(project, 'role.json'), JSON.stringify(role('outdated', 'v1beta1')));
+      await shell(`${ROOT}node_modules/.bin/tsc --strict --module nodenext --target es2023 audit.mts`, project);
+      expect(await shell('node audit.mjs', project)).to.match(/^Blocked Warning policy: .*target/);
+    });
   });
 
   it('scans when installed from a git URL, as pre-commit does it @long', async () => {

@@ -97,6 +97,7 @@ const legacyCrd = {
   metadata: { name: 'flinkapplications.flink.k8s.io' },
   spec: { group: 'flink.k8s.io', version: 'v1', names: { kind: 'FlinkApplication', plural: 'flinkapplications' } },
 };
+const sparkOperator = registering('spark-operator', 'v1beta1');
 const ROLES = '/apis/rbac.authorization.k8s.io/v1/namespaces/default/roles';
 
 describeUpgrade(
@@ -104,7 +105,7 @@ describeUpgrade(
   '1.22',
   {
     breaking: [
-      registering('spark-operator', 'v1beta1'),
+      sparkOperator,
       deployed('kubectl apply', role('applied', 'v1beta1')),
       deployed('kubectl create', role('created', 'v1beta1')),
       deployed('server-side apply', role('server-applied', 'v1beta1')),
@@ -159,6 +160,7 @@ describeUpgrade(
     },
     after(upgrade) {
       it('keeps what it broke as Blockers for the next target, with the command that repairs a Helm release', async () => {
+        await failureOf(sparkOperator, upgrade.plane);
         const { findings } = await scan(upgrade.plane, `--audit-log=${upgrade.plane.auditLog}`);
         const blockers = findings.filter(({ severity }) => severity === 'Blocker');
         const broken = (await scan(upgrade.plane, '--target=1.22', `--audit-log=${upgrade.plane.auditLog}`)).findings;
