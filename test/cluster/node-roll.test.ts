@@ -82,8 +82,7 @@ const TWINS = {
   'optional-settings': { volumes: [{ name: 'settings', configMap: { name: 'gone', optional: true } }] },
 };
 
-describe('a real roll of the nodes', function () {
-  this.bail(true);
+describe('a real roll of the nodes', () => {
   let plane: ControlPlane;
   let nodes: StandInNodes;
   let report: Report;
