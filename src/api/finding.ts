@@ -1,6 +1,6 @@
 import { apiName } from '../catalog/api-id.js';
 import { BUILT_IN_KINDS, isBuiltIn, qualifiedKind } from '../catalog/kinds.js';
-import { parseRelease, type Release } from '../catalog/release.js';
+import { parseRelease, releasesBetween, type Release } from '../catalog/release.js';
 import { count, listOf } from '../text/prose.js';
 import { matchesWildcard } from '../text/wildcard.js';
 import type { Finding, ObjectRef, Owner, Report } from './report.js';
@@ -64,13 +64,9 @@ export function deadlineOf({ breaksIn, removedIn }: Finding): Release | undefine
 }
 
 /** The releases that the cluster has to pass through, up to the target. For files, the target alone. */
-export function hopsOf({
-  clusterVersion = '',
-  targetVersion,
-}: Pick<Report, 'clusterVersion' | 'targetVersion'>): Release[] {
-  const target = parseRelease(targetVersion) ?? 0;
-  const first = Math.min(target, (parseRelease(clusterVersion) ?? target) + 1);
-  return Array.from({ length: target - first + 1 }, (_, index) => first + index);
+export function hopsOf(report: Pick<Report, 'clusterVersion' | 'targetVersion'>): Release[] {
+  const target = parseRelease(report.targetVersion) ?? 0;
+  return releasesBetween(Math.min(target, (parseRelease(report.clusterVersion ?? '') ?? target) + 1), target);
 }
 
 export function isBlocking({ severity, waiver }: Finding): boolean {
@@ -103,16 +99,6 @@ export function withUrgentNotice(report: Report, notice: string): Report {
   const { notices = [], urgentNotices = [] } = report;
   if (notices.includes(notice)) return report;
   return { ...report, notices: [notice, ...notices], urgentNotices: [notice, ...urgentNotices] };
-}
-
-/** A sentence on an upgrade that is under way. */
-export function describeUpgradeState(upgrade: Report['upgrade']): string | undefined {
-  if (!upgrade || upgrade.phase === 'Done') return undefined;
-  const { from, to, phase, nodes } = upgrade;
-  const state = { ControlPlane: 'has not reached every API server', Nodes: 'is under way', Stalled: 'is stalled' }[
-    phase
-  ];
-  return `The upgrade from ${from} to ${to} ${state}; ${nodes.upgraded} of ${count(nodes.total, 'node')} upgraded.`;
 }
 
 /** What findings have in common in any cluster. Before 0.4 most had no `cause`, so their message stands in for it. */

@@ -1,4 +1,5 @@
 import { shellCommand } from '../text/escape.js';
+import type { Finding } from './report.js';
 
 /** A program and its arguments, unquoted. */
 export type Command = readonly string[];
@@ -26,11 +27,7 @@ const CONTEXT_FLAGS = new Map([
 ]);
 
 /** A remedy as a report holds it. Its `fix` is a line of advice, then a line for the shell. */
-export interface StoredRemedy {
-  readonly fix: string;
-  readonly commands?: string[][];
-  readonly pipedTo?: string[];
-}
+export type StoredRemedy = Pick<Finding, 'fix' | 'commands' | 'pipedTo'>;
 
 export function storedRemedy({ fix, commands = [], pipedTo }: Remedy, address?: ClusterAddress): StoredRemedy {
   const advice = fix.replace(/\s*\n\s*/g, ' ');

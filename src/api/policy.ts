@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { GROUP, type ResourceDefinition } from './crd.js';
+import { amount, text } from './fields.js';
 import { policySpecSchema } from './policy-spec.js';
 import { reportSchema } from './report.js';
 import { memorySchema } from './memory.js';
@@ -7,27 +8,21 @@ import { memorySchema } from './memory.js';
 export const AUDIT_NOW_ANNOTATION = `${GROUP}/audit-now`;
 
 const conditionSchema = z.object({
-  type: z.string().describe('Audited, UpgradeReady, RollHealthy or Stalled.'),
+  type: text('Audited, UpgradeReady, RollHealthy or Stalled.'),
   status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
-  reason: z.string().describe('The cause, as one word.'),
-  message: z.string().describe('The cause, for people.'),
-  lastTransitionTime: z.string().describe('When the status last changed.'),
-  observedGeneration: z.number().int().describe('Generation of the spec that it describes.').optional(),
+  reason: text('The cause, as one word.'),
+  message: text('The cause, for people.'),
+  lastTransitionTime: text('When the status last changed.'),
+  observedGeneration: amount('Generation of the spec that it describes.').optional(),
 });
 
 export const policyStatusSchema = reportSchema
   .omit({ fixed: true, team: true, files: true, namespace: true, baselineCluster: true })
   .partial()
   .extend({
-    observedGeneration: z.number().int().describe('Generation of the spec that was last handled.').optional(),
-    lastHandledAuditNow: z
-      .string()
-      .describe(`Value of the ${AUDIT_NOW_ANNOTATION} annotation last acted on.`)
-      .optional(),
-    leaseNamespace: z
-      .string()
-      .describe("Namespace of the operator's Lease, `apiaudit`, which shows whether it is alive.")
-      .optional(),
+    observedGeneration: amount('Generation of the spec that was last handled.').optional(),
+    lastHandledAuditNow: text(`Value of the ${AUDIT_NOW_ANNOTATION} annotation last acted on.`).optional(),
+    leaseNamespace: text("Namespace of the operator's Lease, `apiaudit`, which shows whether it is alive.").optional(),
     memory: memorySchema
       .describe('What the operator remembers in order to follow a roll. It is not for scripts.')
       .optional(),

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { addOnStatusSchema } from './add-ons.js';
 import { SEVERITIES, VERDICTS, type SOURCE_NAMES } from './enums.js';
-import { amount, text } from './fields.js';
+import { amount, flag, list, text } from './fields.js';
 import { rollHealthSchema, rollSchema, upgradeSchema } from './roll.js';
 
 export type SourceName = (typeof SOURCE_NAMES)[number];
@@ -34,23 +33,23 @@ const callerSchema = z.object({
   username: text('Authenticated user. Left out when the source does not name one.').optional(),
   impersonatedUser: text('User that it acted as.').optional(),
   userAgent: text('User agent of its latest call.').optional(),
-  verbs: z.array(z.string()).describe('Verbs that it used.'),
-  namespaces: z.array(z.string()).describe('Namespaces that its calls touched; at most 20 are listed.').optional(),
-  unmigratedIn: z
-    .array(z.string())
-    .describe('Namespaces in which it has yet to use the replacement, once it has begun to; at most 20.')
-    .optional(),
+  verbs: list(z.string(), 'Verbs that it used.'),
+  namespaces: list(z.string(), 'Namespaces that its calls touched; at most 20 are listed.').optional(),
+  unmigratedIn: list(
+    z.string(),
+    'Namespaces in which it has yet to use the replacement, once it has begun to; at most 20.',
+  ).optional(),
   requests: amount('Requests within the lookback.'),
   firstSeen: text('Time of the first known call.').optional(),
   lastSeen: text('Time of the latest call.').optional(),
   lastFailed: text('Time of the latest call that failed because the API is gone.').optional(),
-  fallsBack: z.boolean().describe('True when that call was followed by one to the replacement that worked.').optional(),
-  migrated: z.boolean().describe('True once it has moved to the replacement.').optional(),
+  fallsBack: flag('True when that call was followed by one to the replacement that worked.').optional(),
+  migrated: flag('True once it has moved to the replacement.').optional(),
   history: z
     .object({
       start: text('Start of the first step.'),
       stepHours: amount('Hours in each step.'),
-      requests: z.array(z.number().int()).describe('Requests in each step, oldest first.'),
+      requests: list(z.number().int(), 'Requests in each step, oldest first.'),
     })
     .describe('Requests over time, in at most 24 steps that are the same for every caller in the report.')
     .optional(),
@@ -64,26 +63,19 @@ const findingSchema = z.object({
   ).optional(),
   addOn: text('The add-on that has to be upgraded.').optional(),
   severity: z.enum(SEVERITIES).describe('A Blocker breaks by the target, or was broken by the last upgrade.'),
-  brokenNow: z
-    .boolean()
-    .describe('True when the failure has been seen, and is not only predicted. It is then a Blocker.')
-    .optional(),
+  brokenNow: flag('True when the failure has been seen, and is not only predicted. It is then a Blocker.').optional(),
   brokenSince: text('When that failure began, where it is known.').optional(),
-  failsRoll: z
-    .boolean()
-    .describe('True when a roll or a drain broke it. Unless it is waived, the roll is Failing.')
-    .optional(),
+  failsRoll: flag('True when a roll or a drain broke it. Unless it is waived, the roll is Failing.').optional(),
   node: text('The node on which it fails, or that it holds.').optional(),
   causedBy: objectSchema.describe('The node or DaemonSet whose own failure takes it down.').optional(),
   api: apiSchema.describe('The API in question.').optional(),
   removedIn: text('First Kubernetes release in which it no longer works.').optional(),
   breaksIn: text('First Kubernetes release at which it breaks. Every Blocker has one.').optional(),
-  overdue: z.boolean().describe('True when the cluster has reached that release.').optional(),
-  cameTrue: z
-    .boolean()
-    .describe('True when the operator saw that happen. It then blocks until it is fixed, through any further upgrade.')
-    .optional(),
-  alreadyRemoved: z.boolean().describe('True when the cluster has lost it already.').optional(),
+  overdue: flag('True when the cluster has reached that release.').optional(),
+  cameTrue: flag(
+    'True when the operator saw that happen. It then blocks until it is fixed, through any further upgrade.',
+  ).optional(),
+  alreadyRemoved: flag('True when the cluster has lost it already.').optional(),
   replacement: text('The apiVersion to move to.').optional(),
   fixableFrom: text('First release that serves the replacement, when this cluster does not.').optional(),
   team: text(
@@ -99,16 +91,16 @@ const findingSchema = z.object({
     .object({ file: text('Path of the file.'), line: amount('Line, counted from 1.') })
     .describe('Where it stands in a file.')
     .optional(),
-  sources: z.array(z.string()).describe('Sources that saw it.'),
-  confirmed: z.boolean().describe('True when a real server refused it too, in `apiaudit rehearse`.').optional(),
+  sources: list(z.string(), 'Sources that saw it.'),
+  confirmed: flag('True when a real server refused it too, in `apiaudit rehearse`.').optional(),
   message: text('What is wrong.'),
   fix: text('What to do. Each line after the first is a shell command.'),
-  commands: z
-    .array(z.array(z.string()))
-    .describe('The commands in `fix`, as lists of arguments. Each runs only if the one before it succeeded.')
-    .optional(),
-  pipedTo: z.array(z.string()).describe('The command that reads what the last of them prints.').optional(),
-  nothingToDo: z.boolean().describe('True for Info that asks for no action.').optional(),
+  commands: list(
+    z.array(z.string()),
+    'The commands in `fix`, as lists of arguments. Each runs only if the one before it succeeded.',
+  ).optional(),
+  pipedTo: list(z.string(), 'The command that reads what the last of them prints.').optional(),
+  nothingToDo: flag('True for Info that asks for no action.').optional(),
   laterSteps: z
     .array(z.object({ before: text('The release that it has to come before.'), action: text('What to do.') }))
     .describe('Further upgrades of the same node or add-on, where one does not reach the target.')
@@ -134,7 +126,7 @@ const sourceStatusSchema = z.object({
     .enum(['Ok', 'Failed', 'Absent', 'Disabled'])
     .describe('Failed may be partly so. Absent means not here or not configured.'),
   message: text('What it read, and what it cannot see.'),
-  scope: z.array(z.string()).describe('The namespaces or paths that it was told to read, if not all.').optional(),
+  scope: list(z.string(), 'The namespaces or paths that it was told to read, if not all.').optional(),
   observedSince: text('For a source of calls, since when it has been watching.').optional(),
   observedUntil: text('For a source of calls, the latest moment that it covers.').optional(),
 });
@@ -144,6 +136,20 @@ const notCheckedSchema = z.object({
   rule: text('The rule that it limits, if it is only one.').optional(),
   reason: text('Why not.'),
   fix: text('How to check it. Each line after the first is a shell command.'),
+});
+
+const addOnStatusSchema = z.object({
+  name: text('Name of the add-on.'),
+  version: text("Its version, if its image's tag or its chart gives one.").optional(),
+  workload: z
+    .object({
+      kind: text('Kind of the object.'),
+      namespace: text('Its namespace, if it has one.').optional(),
+      name: text('Its name.'),
+    })
+    .describe('What runs it. For a chart in a file, the object that pins the chart.'),
+  state: z.enum(['Supported', 'Unsupported', 'NotJudged']).describe('Whether that version supports the target.'),
+  upgradedBy: text('The provider or installer that upgrades it with the cluster. It is then not judged.').optional(),
 });
 
 const releaseSchema = z.object({
@@ -168,7 +174,7 @@ const filesSchema = z.object({
   workloads: z
     .array(objectSchema.extend({ file: text('The file or template that it comes from.').optional() }))
     .describe('The workloads that were judged, once for each time that they were rendered.'),
-  leftOut: z.array(leftOutSchema).describe('The charts, overlays and sources that were not seen.'),
+  leftOut: list(leftOutSchema, 'The charts, overlays and sources that were not seen.'),
 });
 
 export const reportSchema = z.object({
@@ -186,26 +192,20 @@ export const reportSchema = z.object({
   verdict: z
     .enum(VERDICTS)
     .describe('Blocked by an unwaived Blocker; else Unknown if one could be hidden; else Ready.'),
-  stale: z
-    .boolean()
-    .describe(
-      'True when these findings are from an earlier audit, as the policy is stalled or suspended, or its last audit failed.',
-    )
-    .optional(),
+  stale: flag(
+    'True when these findings are from an earlier audit, as the policy is stalled or suspended, or its last audit failed.',
+  ).optional(),
   upgrade: upgradeSchema
     .describe("The operator's account of the latest minor upgrade, from its first sign until the next begins.")
     .optional(),
   roll: rollSchema.describe("The operator's account of the latest roll of the nodes or the control plane.").optional(),
   rollHealth: rollHealthSchema.describe("The operator's answer to whether the next node may be drained.").optional(),
-  kubeletVersions: z
-    .array(z.string())
-    .describe("The releases that the nodes' kubelets have. Only from the operator.")
-    .optional(),
-  addOns: z.array(addOnStatusSchema).describe('Each add-on that was recognised.').optional(),
-  unknownBecause: z.array(z.string()).describe('Why the verdict is Unknown, or would be with no Blocker.').optional(),
-  notices: z.array(z.string()).describe('Expired or unused waivers, and limits of the evidence.').optional(),
-  urgentNotices: z.array(z.string()).describe('Those of the notices that are printed beside the verdict.').optional(),
-  notChecked: z.array(notCheckedSchema).describe('What the verdict does not cover.').optional(),
+  kubeletVersions: list(z.string(), "The releases that the nodes' kubelets have. Only from the operator.").optional(),
+  addOns: list(addOnStatusSchema, 'Each add-on that was recognised.').optional(),
+  unknownBecause: list(z.string(), 'Why the verdict is Unknown, or would be with no Blocker.').optional(),
+  notices: list(z.string(), 'Expired or unused waivers, and limits of the evidence.').optional(),
+  urgentNotices: list(z.string(), 'Those of the notices that are printed beside the verdict.').optional(),
+  notChecked: list(notCheckedSchema, 'What the verdict does not cover.').optional(),
   files: filesSchema.describe('How much of a repository was seen. Only from `check`.').optional(),
   summary: z
     .object({
@@ -219,15 +219,10 @@ export const reportSchema = z.object({
     .object({ blockers: amount('Causes of the Blockers.'), warnings: amount('Causes of the Warnings.') })
     .describe('How many entries the unwaived findings make, as all that share a cause are one.')
     .optional(),
-  releases: z
-    .array(releaseSchema)
-    .describe("The answer for each release, from the cluster's own to the target.")
-    .optional(),
+  releases: list(releaseSchema, "The answer for each release, from the cluster's own to the target.").optional(),
   blockersOutOfScope: amount('Blockers in the namespaces that the policy leaves out. They do not count.').optional(),
-  sources: z.array(sourceStatusSchema).describe('What was and was not read.'),
-  findings: z
-    .array(findingSchema)
-    .describe('What is broken now first, then by severity, and waived ones last, in a stable order.'),
+  sources: list(sourceStatusSchema, 'What was and was not read.'),
+  findings: list(findingSchema, 'What is broken now first, then by severity, and waived ones last, in a stable order.'),
   team: text('The only team whose findings are listed. Only with --team.').optional(),
   omittedFindings: amount(
     'Findings that are counted but not listed: those of other teams, or those that did not fit in a status of 256 KiB.',
@@ -236,17 +231,18 @@ export const reportSchema = z.object({
   rollingTo: text('What the roll that is under way, or that broke something here, changes. Only with -n.').optional(),
   baselineAt: text('When the baseline was made. Only with --baseline.').optional(),
   baselineCluster: text('Set when the baseline is of another cluster.').optional(),
-  fixed: z.array(findingSchema).describe('Findings of the baseline that are gone. Only with --baseline.').optional(),
-  unverified: z
-    .array(findingSchema)
-    .describe('Earlier findings that are not called fixed, as what showed them could not be checked this time.')
-    .optional(),
+  fixed: list(findingSchema, 'Findings of the baseline that are gone. Only with --baseline.').optional(),
+  unverified: list(
+    findingSchema,
+    'Earlier findings that are not called fixed, as what showed them could not be checked this time.',
+  ).optional(),
 });
 
 export type Report = z.infer<typeof reportSchema>;
 export type Finding = z.infer<typeof findingSchema>;
 export type SourceStatus = z.infer<typeof sourceStatusSchema>;
 export type NotChecked = z.infer<typeof notCheckedSchema>;
+export type AddOnStatus = z.infer<typeof addOnStatusSchema>;
 export type FilesSeen = z.infer<typeof filesSchema>;
 export type LeftOut = z.infer<typeof leftOutSchema>;
 export type ObjectRef = z.infer<typeof objectSchema>;

@@ -86,6 +86,13 @@ export function describeRoll({ phase, changes, nodes }: Pick<Roll, 'phase' | 'ch
   return `The roll to ${describeChanges(changes)} ${STATES[phase]}${progress}.`;
 }
 
+/** A sentence on an upgrade that is under way. */
+export function describeUpgradeState(upgrade: Upgrade | undefined): string | undefined {
+  if (!upgrade || upgrade.phase === 'Done') return undefined;
+  const { from, to, phase, nodes } = upgrade;
+  return `The upgrade from ${from} to ${to} ${STATES[phase]}; ${nodes.upgraded} of ${count(nodes.total, 'node')} upgraded.`;
+}
+
 export function hasEnded({ phase }: Pick<Roll, 'phase'>): boolean {
   return phase === 'Done' || phase === 'RolledBack';
 }

@@ -1,7 +1,7 @@
 import { isInScope } from '../api/finding.js';
 import type { Report } from '../api/report.js';
 import type { RuleInput } from '../rules/rule.js';
-import { compareText } from '../text/compare.js';
+import { sortedSetOf } from '../text/compare.js';
 
 /** The report's list of add-ons, by name. One that several files repeat is listed once. */
 export function listAddOns({ addOns, policy }: RuleInput): Report['addOns'] {
@@ -14,8 +14,5 @@ export function listAddOns({ addOns, policy }: RuleInput): Report['addOns'] {
       upgradedBy,
     }))
     .filter(({ workload }) => isInScope({ object: workload }, policy));
-  const distinct = [...new Map(listed.map((one) => [JSON.stringify(one), one]))];
-  return listed.length > 0
-    ? distinct.sort(([left], [right]) => compareText(left, right)).map(([, one]) => one)
-    : undefined;
+  return listed.length > 0 ? sortedSetOf(listed) : undefined;
 }

@@ -1,13 +1,6 @@
-import {
-  deadlineOf,
-  describeCounts,
-  describeUpgradeState,
-  entryKeyOf,
-  isBlocking,
-  isBrokenNow,
-  nameAll,
-} from '../api/finding.js';
+import { deadlineOf, describeCounts, entryKeyOf, isBlocking, isBrokenNow, nameAll } from '../api/finding.js';
 import type { Finding, Report, Verdict } from '../api/report.js';
+import { describeUpgradeState } from '../api/roll.js';
 import { apiName } from '../catalog/api-id.js';
 import { isAboutDrains } from '../rules/traits.js';
 import { count, listOf, truncate } from '../text/prose.js';

@@ -27,12 +27,10 @@ export function preReleasesNotChecked({ evidence: { cluster }, policy: { target 
     .flatMap(([table, { preReleaseOnly = [] }]) => preReleaseOnly.map((release) => ({ table, release })))
     .filter(({ release }) => release > (cluster?.release ?? Math.min(target, CHECKED_THROUGH) - 1) && release <= target)
     .sort((left, right) => left.release - right.release);
+  const namesOf = (all: typeof partial): string[] => all.map(({ table }) => table);
   return [...groupBy(partial, ({ release }) => formatRelease(release))].map(([release, all]) => ({
     area: `late changes in ${release}`,
-    reason: `Only a pre-release of ${release} could be read for these tables: ${listOf(
-      all.map(({ table }) => table),
-      all.length,
-    )}.`,
+    reason: `Only a pre-release of ${release} could be read for these tables: ${listOf(namesOf(all), Infinity)}.`,
     fix: `Read the urgent upgrade notes of ${release}, or upgrade apiaudit.`,
   }));
 }

@@ -21,6 +21,8 @@ const MAX_SENTENCES = 2000;
 const MAX_COMMANDS = 8000;
 const MAX_NAME = 512;
 
+const UNWORDED_BLOCKER: Draft = { severity: 'Blocker', message: '', fix: '' };
+
 /** Runs every rule, and keeps each problem once. */
 export function findAll(input: RuleInput, address?: ClusterAddress): Finding[] {
   const { evidence, policy } = input;
@@ -52,19 +54,10 @@ export function findAll(input: RuleInput, address?: ClusterAddress): Finding[] {
 
 /** What the roll waits for, each with the finding that it may become, by which it is scoped and waived. */
 export function findWaits(input: RuleInput): { wait: Wait; finding: Finding }[] {
+  const breaksIn = input.evidence.cluster?.newestRelease;
+  const draftOf = ({ subject, key }: Wait): Draft => ({ ...UNWORDED_BLOCKER, subject, key, breaksIn });
   return RULES.flatMap((rule) =>
-    [...(rule.waits?.(input) ?? [])].map((wait) => {
-      const breaksIn = input.evidence.cluster?.newestRelease;
-      const draft = {
-        severity: 'Blocker',
-        subject: wait.subject,
-        key: wait.key,
-        breaksIn,
-        message: '',
-        fix: '',
-      } as const;
-      return { wait, finding: complete(rule.name, draft, input) };
-    }),
+    [...(rule.waits?.(input) ?? [])].map((wait) => ({ wait, finding: complete(rule.name, draftOf(wait), input) })),
   );
 }
 

@@ -44,10 +44,8 @@ function matcherOf(work: readonly Work[]): (other: Work) => Work[] {
     ...(cause === undefined ? [] : [JSON.stringify([cause, team])]),
     ...subjects.map((one) => `${rule} ${one}`),
   ];
-  const byKey = groupBy(
-    work.flatMap((one) => keysOf(one).map((key) => ({ key, one }))),
-    ({ key }) => key,
-  );
+  const keyed = work.flatMap((one) => keysOf(one).map((key) => ({ key, one })));
+  const byKey = groupBy(keyed, ({ key }) => key);
   return memoize((other: Work) => [
     ...new Set(keysOf(other).flatMap((key) => byKey.get(key)?.map(({ one }) => one) ?? [])),
   ]);

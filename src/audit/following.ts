@@ -61,12 +61,9 @@ function healthOf(
 ): Omit<RollHealth, 'reason'> & { reason?: string } {
   const failing = findings.filter(failsRoll);
   if (failing.length > 0) {
-    const shown = failing
-      .slice(0, 2)
-      .map(
-        ({ object, caller, message }) =>
-          `${object ? describeObject(object) : (caller?.username ?? 'A client')}: ${message}`,
-      );
+    const nameOf = ({ object, caller }: Finding): string =>
+      object ? describeObject(object) : (caller?.username ?? 'A client');
+    const shown = failing.slice(0, 2).map((one) => `${nameOf(one)}: ${one.message}`);
     const rest = failing.length > shown.length ? ` Also ${nameAll(failing.slice(shown.length))}.` : '';
     return { health: 'Failing', reason: shown.join(' ') + rest };
   }

@@ -86,6 +86,7 @@ export function judgeWith(history: History | undefined, { cluster, settings, now
       })),
     ),
   ];
+  const furthest = cluster && unseen.length > 0 ? cluster.release : Math.min(policy.target, lastKnownRelease(input));
   const support = cluster && supportEndOf(cluster.release, clusterProvider(evidence));
   const { following } = input;
   const { memory, ...account } = history && following ? accountOf(following, findings, waits, history) : {};
@@ -101,13 +102,7 @@ export function judgeWith(history: History | undefined, { cluster, settings, now
     lookback:
       evidence.coverage.length > 0 && Number.isFinite(policy.lookback) ? formatDuration(policy.lookback) : undefined,
     watchedOnlyFor,
-    safeThrough:
-      cluster &&
-      formatRelease(
-        unseen.length > 0
-          ? cluster.release
-          : safeThrough(findings, cluster.release, Math.min(policy.target, lastKnownRelease(input))),
-      ),
+    safeThrough: cluster && formatRelease(safeThrough(findings, cluster.release, furthest)),
     verdict: verdictOf(summary.blockers, unknownBecause),
     ...account,
     addOns: listAddOns(input),

@@ -31,10 +31,8 @@ export function namespaceReportsOf(
   for (const [namespace, own] of groupBy(report.findings, namespaceOf)) {
     if (namespace === undefined || !own.some(needsAction)) continue;
     const part = { ...namespaceReportOf(report, own, settings), leaseNamespace };
-    reports.set(
-      namespace,
-      part.verdict === 'Ready' && mayCauseBlocker(namespace) ? { ...part, verdict: 'Unknown' } : part,
-    );
+    if (part.verdict === 'Ready' && mayCauseBlocker(namespace)) part.verdict = 'Unknown';
+    reports.set(namespace, part);
   }
   return reports;
 }

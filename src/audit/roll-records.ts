@@ -40,10 +40,8 @@ export function nextRecords(records: readonly RollRecord[], policy: string, repo
   // After its end, roll health is about other drains.
   const isFailing = problems.some(({ failsRoll, clearedAt }) => failsRoll && clearedAt === undefined);
   const health = roll.endedAt === undefined || (isFailing && roll.health === 'Failing') ? roll.health : 'Healthy';
-  return [
-    ...all.filter((record) => record !== latest),
-    { ...roll, health, policy, cluster, problems, omittedProblems },
-  ].slice(-KEPT_ROLLS);
+  const earlier = all.filter((record) => record !== latest);
+  return [...earlier, { ...roll, health, policy, cluster, problems, omittedProblems }].slice(-KEPT_ROLLS);
 }
 
 function isAboutRolls({ rule, failsRoll }: Finding): boolean {
@@ -51,19 +49,8 @@ function isAboutRolls({ rule, failsRoll }: Finding): boolean {
 }
 
 function problemOf(finding: Finding, now: string): Problem {
-  const { id, rule, severity, failsRoll, object, caller, team, node, causedBy, message, brokenSince } = finding;
+  const { id, rule, severity, failsRoll, object, caller, team, node, causedBy, brokenSince: beganAt = now } = finding;
   const username = caller?.username && truncate(caller.username, 256);
-  return {
-    id,
-    rule,
-    severity,
-    failsRoll,
-    object,
-    username,
-    team,
-    node,
-    causedBy,
-    message: truncate(message, 600),
-    beganAt: brokenSince ?? now,
-  };
+  const message = truncate(finding.message, 600);
+  return { id, rule, severity, failsRoll, object, username, team, node, causedBy, message, beganAt };
 }

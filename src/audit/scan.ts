@@ -1,11 +1,9 @@
 import type { Report } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import { resolveTarget } from '../catalog/release.js';
-import type { ComponentConfig } from '../evidence/components.js';
 import type { Reading } from '../evidence/evidence.js';
 import type { Crd } from '../evidence/objects.js';
-import type { KubeClient } from '../kube/client.js';
-import type { PlanInput } from '../sources/objects/plan.js';
+import type { Scanned } from '../sources/context.js';
 import { count } from '../text/prose.js';
 import { retiredBy } from './crd-upgrade.js';
 import { ClusterReader, type ClusterAccess } from './gather.js';
@@ -14,14 +12,7 @@ import { needsOf } from './needs.js';
 import { trackedApis } from './tracked-apis.js';
 
 /** One more source, which needs what the others have read. */
-export type Rehearse = (
-  scanned: PlanInput & {
-    readonly client: KubeClient;
-    readonly teamLabels: readonly string[];
-    readonly components: readonly ComponentConfig[];
-    readonly signal: AbortSignal;
-  },
-) => Promise<Reading>;
+export type Rehearse = (scanned: Scanned) => Promise<Reading>;
 
 /** One audit of a live cluster. `incomingCrds` are those of an add-on release that is about to be installed. */
 export async function scan(
@@ -53,13 +44,8 @@ export async function scan(
       components: readings.flatMap(({ facts }) => facts.components ?? []),
       signal,
     });
-    const report = judge({
-      cluster,
-      readings: rehearsed ? [...readings, rehearsed] : readings,
-      settings,
-      now,
-      address: access.address,
-    });
+    const all = readings.concat(rehearsed ?? []);
+    const report = judge({ cluster, readings: all, settings, now, address: access.address });
     if (incomingCrds.length === 0) return report;
 
     const installed = incomingCrds.filter(({ subject }) =>

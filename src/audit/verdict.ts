@@ -3,7 +3,7 @@ import type { Finding, Report, SourceStatus } from '../api/report.js';
 import type { Policy } from '../api/settings.js';
 import { verdictOf } from '../api/verdict.js';
 import { apiName } from '../catalog/api-id.js';
-import { formatRelease, parseRelease, type Release } from '../catalog/release.js';
+import { formatRelease, parseRelease, releasesBetween, type Release } from '../catalog/release.js';
 import { customApis } from '../evidence/custom-apis.js';
 import type { Evidence } from '../evidence/evidence.js';
 import { timeWatched } from '../evidence/time-spans.js';
@@ -81,10 +81,8 @@ export function answersByRelease(
 ): Report['releases'] {
   const { evidence, policy } = input;
   if (!evidence.cluster) return undefined;
-  const today = evidence.cluster.release;
   const decisive = findings.filter((finding) => finding.severity === 'Blocker' || isGap(finding));
-  return Array.from({ length: policy.target - today + 1 }, (_, index) => {
-    const release = today + index;
+  return releasesBetween(evidence.cluster.release, policy.target).map((release) => {
     // A budget that hangs a drain is dated to the next release, but also holds up the nodes of this one.
     // What is broken now may be dated to a release that was rolled back, or that only some API servers have.
     const due = decisive.filter(

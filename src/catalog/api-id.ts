@@ -28,9 +28,10 @@ export function resourceName({ group, resource }: Omit<ApiId, 'version'>): strin
   return group === '' ? resource : `${resource}.${group}`;
 }
 
-/** The URL path of all its objects, in every namespace. */
-export function listPathOf(api: ApiId): string {
-  return `/${api.group === '' ? 'api' : 'apis'}/${apiVersionOf(api)}/${api.resource}`;
+/** The URL path of all its objects in a namespace, or else in every one. */
+export function listPathOf(api: ApiId, namespace?: string): string {
+  const scope = namespace === undefined ? '' : `/namespaces/${encodeURIComponent(namespace)}`;
+  return `/${api.group === '' ? 'api' : 'apis'}/${apiVersionOf(api)}${scope}/${api.resource}`;
 }
 
 /** Sorts version names as Kubernetes prefers them: v2, v1, v2beta1, v1beta2, v1alpha1. */

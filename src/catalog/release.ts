@@ -16,6 +16,10 @@ export function formatRelease(release: Release): string {
   return `1.${release}`;
 }
 
+export function releasesBetween(first: Release, last: Release): Release[] {
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+}
+
 /** Reads `1.29`, `v1.29.3-eks-adc7111`, `v1.31.4+k3s1` and the like. */
 export function parseRelease(version: string): Release | undefined {
   const minor = /^v?1\.(\d{1,3})(?!\d)/.exec(version)?.[1];

@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import type { CheckOptions } from '../audit/check.js';
 import { parseDuration } from '../text/duration.js';
 import { printable } from '../text/escape.js';
 import { repeatable } from './cluster-options.js';
@@ -12,12 +13,8 @@ import {
   type ReportFlags,
 } from './report-options.js';
 
-interface CheckFlags extends ReportFlags {
+interface CheckFlags extends ReportFlags, Omit<CheckOptions, 'timeout' | 'crds'> {
   readonly target?: string;
-  readonly exclude?: string[];
-  readonly allowEmpty?: boolean;
-  readonly render?: boolean;
-  readonly offline?: boolean;
   readonly timeout: string;
   readonly policy?: string;
   readonly withCrds?: string[];

@@ -28,10 +28,10 @@ import { clusterAccessOf } from './cluster-options.js';
 import { namesFile } from './file-options.js';
 import { tuneGarbageCollector } from './heap.js';
 import { progressOn } from './progress.js';
-import { EXIT_CODES, parseTargetAloud, withFlags } from './report-options.js';
+import { EXIT_CODES, parseTargetAloud, withFlags, type ReportFlags } from './report-options.js';
 import { settingsFrom, settingsInFile } from './scan-input.js';
 
-export interface FleetFlags {
+export interface FleetFlags extends Pick<ReportFlags, 'baseline' | 'team' | 'teamLabel'> {
   readonly kubeconfig?: string;
   readonly context?: string[];
   readonly target?: string;
@@ -40,10 +40,7 @@ export interface FleetFlags {
   readonly concurrency: number;
   readonly timeout: string;
   readonly maxAge: string;
-  readonly baseline?: string;
   readonly groupBy?: 'team';
-  readonly team?: string;
-  readonly teamLabel?: string;
   readonly output: FleetFormat;
 }
 

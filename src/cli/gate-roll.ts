@@ -7,7 +7,7 @@ import { hasStatus } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
 import { servedReleases } from '../sources/discovery.js';
 import { readLeader } from '../sources/lease.js';
-import { readPolicy } from '../sources/stored-policy.js';
+import { readPolicy } from '../sources/stored.js';
 import { formatDuration, MINUTE, SECOND } from '../text/duration.js';
 
 /** However short the wait, the operator gets this long to judge the cluster as it was when we asked. */

@@ -67,7 +67,7 @@ async function run(name: string, flags: GateFlags): Promise<void> {
     import('../audit/freshness.js'),
     import('../kube/connect.js'),
     import('./stored-report.js'),
-    import('../sources/stored-policy.js'),
+    import('../sources/stored.js'),
   ]);
   const { client } = await connect(flags);
   const policy = await readPolicy(client, name);

@@ -51,7 +51,7 @@ async function run(flags: OperatorFlags): Promise<void> {
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
 
-  const [{ connect }, { runOperator }] = await Promise.all([
+  const [{ connect }, { Operator }] = await Promise.all([
     import('../kube/connect.js'),
     import('../operator/operator.js'),
   ]);
@@ -60,16 +60,12 @@ async function run(flags: OperatorFlags): Promise<void> {
   tuneGarbageCollector(20);
   const { listen, logLevel, namespaceReports } = flags;
   const access = clusterAccessOf(flags, connection);
-  await runOperator(
-    { access, callSources, listen, logLevel, leaseNamespace, defaultPolicy, namespaceReports },
-    stop.signal,
-  );
+  const options = { access, callSources, listen, logLevel, leaseNamespace, defaultPolicy, namespaceReports };
+  await new Operator(options).run(stop.signal);
 }
 
-async function defaultPolicyOf({
-  defaultPolicy: name,
-  defaultPolicySpec,
-}: OperatorFlags): Promise<DefaultPolicy | undefined> {
+async function defaultPolicyOf(flags: OperatorFlags): Promise<DefaultPolicy | undefined> {
+  const { defaultPolicy: name, defaultPolicySpec } = flags;
   if (name === undefined) {
     if (defaultPolicySpec !== undefined) throw new InputError('--default-policy-spec needs --default-policy');
     return undefined;

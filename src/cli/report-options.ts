@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { isBlocking } from '../api/finding.js';
+import { isBlocking, isInScope } from '../api/finding.js';
 import type { Finding, Report, Verdict } from '../api/report.js';
 import type { Settings } from '../api/settings.js';
 import { parseTarget, patchNotice, type Target } from '../catalog/release.js';
@@ -91,9 +91,8 @@ export async function reportPrinter(flags: ReportFlags): Promise<(report: Report
     if (flags.failOn === 'new') throw new InputError('--fail-on new needs --baseline, to tell what is new');
     return (report) => printReport(report, flags);
   }
-  const [{ compare }, { isInScope }, { readSavedReport }] = await Promise.all([
+  const [{ compare }, { readSavedReport }] = await Promise.all([
     import('../audit/baseline.js'),
-    import('../api/finding.js'),
     import('../sources/saved-report.js'),
   ]);
   const baseline = await readSavedReport(flags.baseline);

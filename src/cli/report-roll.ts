@@ -6,7 +6,7 @@ import { renderJson } from '../output/json.js';
 import { renderRollMarkdown, renderRollTable } from '../output/roll-record.js';
 import { terminalOf } from '../output/terminal.js';
 import { renderYaml } from '../output/yaml.js';
-import { readRolls } from '../sources/stored-rolls.js';
+import { readRolls } from '../sources/stored.js';
 import { printable } from '../text/escape.js';
 import { listOf } from '../text/prose.js';
 import { namesFile } from './file-options.js';

@@ -5,7 +5,7 @@ import { Collector } from '../evidence/collect/collector.js';
 import type { Crd } from '../evidence/objects.js';
 import type { KubeClient } from '../kube/client.js';
 import { readObjects } from '../manifests/read.js';
-import { readPolicy } from '../sources/stored-policy.js';
+import { readPolicy } from '../sources/stored.js';
 import { namesFile } from './file-options.js';
 
 /** `--policy` names a file if there is one, and otherwise a policy in the cluster. */

@@ -15,8 +15,7 @@ import { connect } from '../kube/connect.js';
 import type { KubeconfigChoice } from '../kube/kubeconfig.js';
 import { servedReleases } from '../sources/discovery.js';
 import { readLeader, type Leader } from '../sources/lease.js';
-import { readPolicy } from '../sources/stored-policy.js';
-import { readNamespaceReport, readNamespaceReports } from '../sources/stored-reports.js';
+import { readNamespaceReport, readNamespaceReports, readPolicy } from '../sources/stored.js';
 import { count } from '../text/prose.js';
 import { addressOf } from './cluster-options.js';
 

@@ -142,12 +142,3 @@ export interface WebhookFailure {
 export interface CgroupV1Node {
   readonly node: string;
 }
-
-export interface CallFacts {
-  readonly calls: CallRecord[];
-  readonly traffic: Traffic[];
-  readonly announcements: Announcement[];
-  readonly coverage: Coverage[];
-  readonly webhookFailures: WebhookFailure[];
-  readonly cgroupV1Nodes: CgroupV1Node[];
-}

@@ -39,10 +39,3 @@ export interface BehaviourSign {
   readonly subject: Subject;
   readonly behaviour: Behaviour;
 }
-
-export interface ComponentFacts {
-  readonly staticPodReferences: StaticPodReferences[];
-  readonly behaviourSigns: BehaviourSign[];
-  readonly components: ComponentConfig[];
-  readonly etcds: Etcd[];
-}

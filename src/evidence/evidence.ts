@@ -2,15 +2,16 @@ import type { Remedy } from '../api/fix.js';
 import type { NotChecked, ObjectRef, SourceName, SourceStatus } from '../api/report.js';
 import type { ApiId } from '../catalog/api-id.js';
 import type { Release } from '../catalog/release.js';
-import type { CallFacts } from './calls.js';
-import type { Cluster } from './cluster.js';
-import type { ComponentFacts } from './components.js';
-import type { FileFacts } from './files.js';
-import type { NeedFacts } from './needs.js';
-import type { NodeFacts } from './nodes.js';
-import { emptyObjectFacts, type ObjectFacts } from './objects.js';
-import { groupPods, type PodFacts, type PodGroup } from './pods.js';
-import type { RehearsalFacts } from './rehearsal.js';
+import type * as calls from './calls.js';
+import type { Cluster, ServedApi } from './cluster.js';
+import type * as components from './components.js';
+import type * as files from './files.js';
+import type * as needs from './needs.js';
+import type * as nodes from './nodes.js';
+import type * as objects from './objects.js';
+import * as pods from './pods.js';
+import type * as rehearsal from './rehearsal.js';
+import type { Subject } from './subject.js';
 
 /** Something that a source could not read. */
 export interface Gap extends Remedy {
@@ -28,15 +29,79 @@ export interface Gap extends Remedy {
   readonly onlyIfApiIsLost?: boolean;
 }
 
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Facts` is derived from this.
+export const emptyFacts = () => ({
+  gaps: [] as Gap[],
+  notChecked: [] as NotChecked[],
+  notices: [] as string[],
+  calls: [] as calls.CallRecord[],
+  traffic: [] as calls.Traffic[],
+  announcements: [] as calls.Announcement[],
+  coverage: [] as calls.Coverage[],
+  webhookFailures: [] as calls.WebhookFailure[],
+  cgroupV1Nodes: [] as calls.CgroupV1Node[],
+  writtenObjects: [] as objects.WrittenObject[],
+  removedKindObjects: [] as objects.RemovedKindObject[],
+  references: [] as objects.Reference[],
+  crds: [] as objects.Crd[],
+  admissionMatches: [] as objects.AdmissionMatch[],
+  webhooks: [] as objects.Webhook[],
+  workloads: [] as objects.Workload[],
+  services: [] as objects.Service[],
+  apiServices: [] as objects.ApiService[],
+  fieldUses: [] as objects.FieldUse[],
+  csiDrivers: [] as string[],
+  budgets: [] as objects.DisruptionBudget[],
+  /** Only those with a team label. */
+  namespaces: [] as Subject[],
+  olmOperators: [] as objects.OlmOperator[],
+  platformGates: [] as objects.PlatformGate[],
+  helmReleases: [] as objects.HelmRelease[],
+  /** Where releases were looked for. One with no namespace means everywhere. */
+  helmScopes: [] as { readonly namespace?: string }[],
+  helmOwnedKinds: [] as objects.HelmOwnedKind[],
+  /** Those in files. */
+  charts: [] as (objects.Chart & { readonly subject: Subject })[],
+  refusals: [] as objects.Refusal[],
+  namespaceLabels: [] as objects.NamespaceLabels[],
+  pods: [] as pods.Pod[],
+  endedPods: [] as pods.EndedPod[],
+  podEvents: [] as pods.PodEvent[],
+  /** Links of the chains of owners that no workload has: ReplicaSets outside Deployments, and custom resources. */
+  controlled: [] as { readonly object: ObjectRef; readonly controller?: objects.Controller }[],
+  /** By `keyOfNeeded`, each object of a kind that a Pod may need, unless it is being deleted. */
+  present: [] as string[],
+  /** The resources that were listed in full, so that what is not among them is known to be missing. */
+  listed: [] as string[],
+  placedVolumes: [] as needs.PlacedVolume[],
+  nodePools: [] as needs.NodePool[],
+  nodes: [] as nodes.Node[],
+  nodeStates: [] as nodes.NodeState[],
+  cgroupSamples: [] as nodes.CgroupSample[],
+  /** Karpenter's EC2NodeClasses that launch Amazon Linux 2. */
+  amazonLinux2Classes: [] as Subject[],
+  staticPodReferences: [] as components.StaticPodReferences[],
+  behaviourSigns: [] as components.BehaviourSign[],
+  components: [] as components.ComponentConfig[],
+  etcds: [] as components.Etcd[],
+  staleTargets: [] as files.StaleTarget[],
+  remoteCharts: [] as files.RemoteChart[],
+  manifests: [] as files.Manifest[],
+  manifestProblems: [] as files.ManifestProblem[],
+  bundles: [] as files.Bundle[],
+  sourceUses: [] as files.SourceUse[],
+  oldTooling: [] as files.OldTooling[],
+  /** The release that a copy was upgraded to, if one was. */
+  rehearsedTo: [] as Release[],
+  refusedTrials: [] as rehearsal.RefusedTrial[],
+  refusedToday: [] as rehearsal.RefusedToday[],
+  refusedSettings: [] as rehearsal.RefusedSetting[],
+  /** Built-in APIs that the cluster and its copy serve today, and the target does not. */
+  lostApis: [] as ServedApi[],
+});
+
 /** Everything that sources find. Each fact is a list, so that readings merge by concatenation. */
-export type Facts = CallFacts &
-  ObjectFacts &
-  PodFacts &
-  NeedFacts &
-  NodeFacts &
-  ComponentFacts &
-  FileFacts &
-  RehearsalFacts & { readonly gaps: Gap[]; readonly notChecked: NotChecked[]; readonly notices: string[] };
+export type Facts = Readonly<ReturnType<typeof emptyFacts>>;
 
 /** What one source found. A gap that matters to a policy turns its state to Failed for that policy. */
 export interface Reading {
@@ -49,50 +114,7 @@ export interface Reading {
 }
 
 /** What rules judge. There is no cluster when only files or logs were read. */
-export type Evidence = Facts & { readonly cluster?: Cluster; readonly podGroups: readonly PodGroup[] };
-
-export function emptyFacts(): Facts {
-  return {
-    gaps: [],
-    notChecked: [],
-    notices: [],
-    calls: [],
-    traffic: [],
-    announcements: [],
-    coverage: [],
-    webhookFailures: [],
-    cgroupV1Nodes: [],
-    ...emptyObjectFacts(),
-    pods: [],
-    endedPods: [],
-    podEvents: [],
-    controlled: [],
-    present: [],
-    listed: [],
-    placedVolumes: [],
-    nodePools: [],
-    nodes: [],
-    nodeStates: [],
-    cgroupSamples: [],
-    amazonLinux2Classes: [],
-    components: [],
-    etcds: [],
-    staticPodReferences: [],
-    behaviourSigns: [],
-    manifests: [],
-    staleTargets: [],
-    remoteCharts: [],
-    manifestProblems: [],
-    bundles: [],
-    sourceUses: [],
-    oldTooling: [],
-    rehearsedTo: [],
-    refusedTrials: [],
-    refusedToday: [],
-    refusedSettings: [],
-    lostApis: [],
-  };
-}
+export type Evidence = Facts & { readonly cluster?: Cluster; readonly podGroups: readonly pods.PodGroup[] };
 
 export function mergeFacts(parts: Iterable<Partial<Facts> | undefined>): Facts {
   const merged = emptyFacts();
@@ -107,5 +129,5 @@ export function mergeFacts(parts: Iterable<Partial<Facts> | undefined>): Facts {
 
 export function mergeReadings(readings: readonly Reading[], cluster: Cluster | undefined): Evidence {
   const facts = mergeFacts(readings.map((reading) => reading.facts));
-  return { ...facts, cluster, podGroups: groupPods(facts.pods) };
+  return { ...facts, cluster, podGroups: pods.groupPods(facts.pods) };
 }

@@ -74,13 +74,3 @@ export interface StaleTarget {
   /** Its object is there in a newer version, so the patch is being dropped. */
   readonly hasMoved: boolean;
 }
-
-export interface FileFacts {
-  readonly staleTargets: StaleTarget[];
-  readonly remoteCharts: RemoteChart[];
-  readonly manifests: Manifest[];
-  readonly manifestProblems: ManifestProblem[];
-  readonly bundles: Bundle[];
-  readonly sourceUses: SourceUse[];
-  readonly oldTooling: OldTooling[];
-}

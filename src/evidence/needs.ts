@@ -55,15 +55,6 @@ export interface NodePool {
   readonly terminationGracePeriod?: string;
 }
 
-export interface NeedFacts {
-  /** By `keyOfNeeded`, each object of a kind that a Pod may need, unless it is being deleted. */
-  readonly present: string[];
-  /** The resources that were listed in full, so that what is not among them is known to be missing. */
-  readonly listed: string[];
-  readonly placedVolumes: PlacedVolume[];
-  readonly nodePools: NodePool[];
-}
-
 export function keyOfNeeded(kind: string, namespace: string | undefined, name: string): string {
   return kind === 'PriorityClass' || kind === 'RuntimeClass' ? `${kind} ${name}` : `${kind} ${namespace ?? ''}/${name}`;
 }

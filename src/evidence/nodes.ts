@@ -44,14 +44,6 @@ export interface CgroupSample {
   readonly version: 1 | 2;
 }
 
-export interface NodeFacts {
-  readonly nodes: Node[];
-  readonly nodeStates: NodeState[];
-  readonly cgroupSamples: CgroupSample[];
-  /** Karpenter's EC2NodeClasses that launch Amazon Linux 2. */
-  readonly amazonLinux2Classes: Subject[];
-}
-
 /** The same for the nodes of one pool that run one system. */
 export function buildOf({ subject, osImage }: Node): string {
   return JSON.stringify([subject.pool, osImage]);

@@ -84,14 +84,6 @@ export interface PodEvent extends CreationError {
   readonly isPluginFault?: boolean;
 }
 
-export interface PodFacts {
-  readonly pods: Pod[];
-  readonly endedPods: EndedPod[];
-  readonly podEvents: PodEvent[];
-  /** Links of the chains of owners that no workload has: ReplicaSets outside Deployments, and custom resources. */
-  readonly controlled: { readonly object: ObjectRef; readonly controller?: Controller }[];
-}
-
 export function groupPods(all: readonly Pod[]): PodGroup[] {
   return [...groupBy(all, ({ traits }) => traits)].map(([traits, pods]) => ({
     ...traits,

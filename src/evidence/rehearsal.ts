@@ -1,7 +1,6 @@
 import type { Setting } from '../catalog/components/settings.js';
 import type { Release } from '../catalog/release.js';
 import type { Tightening } from '../catalog/validation/tightening.js';
-import type { ServedApi } from './cluster.js';
 import type { ComponentConfig } from './components.js';
 import type { Subject } from './subject.js';
 
@@ -41,16 +40,6 @@ export interface RefusedToday extends Cause {
 export interface RefusedSetting extends Onset {
   readonly setting: Setting;
   readonly words: string;
-}
-
-export interface RehearsalFacts {
-  /** The release that a copy was upgraded to, if one was. */
-  readonly rehearsedTo: Release[];
-  readonly refusedTrials: RefusedTrial[];
-  readonly refusedToday: RefusedToday[];
-  readonly refusedSettings: RefusedSetting[];
-  /** Built-in APIs that the cluster and its copy serve today, and the target does not. */
-  readonly lostApis: ServedApi[];
 }
 
 /** Of a cluster's settings only these reach the copy, as none of them can name a file or an address. */

@@ -91,11 +91,9 @@ async function contextFromFiles(files: string[], chosen: string | undefined): Pr
   ): z.output<Schema> => {
     for (const { file, [`${what}s` as const]: entries } of configs) {
       const entry = entries?.find((candidate) => candidate.name === wanted);
-      if (entry)
-        return withPathsFrom(
-          dirname(file),
-          validate(schema, entry[what] ?? {}, `kubeconfig ${file}: ${what} "${wanted}"`),
-        );
+      if (!entry) continue;
+      const section = validate(schema, entry[what] ?? {}, `kubeconfig ${file}: ${what} "${wanted}"`);
+      return withPathsFrom(dirname(file), section);
     }
     throw new InputError(`${subject} has no ${what} "${wanted}"`);
   };

@@ -63,6 +63,11 @@ export async function* listPages(client: KubeClient, request: ApiRequest, pageSi
   }
 }
 
+/** The same, an item at a time. */
+export async function* listItems(client: KubeClient, request: ApiRequest, pageSize?: number): AsyncGenerator {
+  for await (const { items } of listPages(client, request, pageSize)) yield* items;
+}
+
 async function getPage(
   client: KubeClient,
   request: ApiRequest,

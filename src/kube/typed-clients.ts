@@ -4,6 +4,7 @@ import type { RequestContext } from '@kubernetes/client-node/dist/gen/http/http.
 import { ServerConfiguration } from '@kubernetes/client-node/dist/gen/servers.js';
 import * as generated from '@kubernetes/client-node/dist/gen/types/ObjectParamAPI.js';
 import type { ApiRequest, KubeClient } from './client.js';
+import { METADATA_OF_ONE } from './list.js';
 
 // These are slow to load, so code that other commands share with the operator imports this file lazily.
 
@@ -12,6 +13,9 @@ export interface TypedClients {
   readonly coordination: generated.ObjectCoordinationV1Api;
   readonly custom: generated.ObjectCustomObjectsApi;
 }
+
+/** For a server-side apply whose answer is not read. */
+export const APPLYING = { accept: METADATA_OF_ONE, contentType: 'application/apply-patch+yaml' };
 
 /** client-node's clients, over our transport: they get its credentials and retries, and throw its `ApiError`. */
 export function typedClients(

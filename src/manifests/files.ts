@@ -63,10 +63,8 @@ export class InputFiles {
     this.#within = within;
     this.#wanted = wanted;
     const globs = exclude.filter(Boolean).map((glob) => normalize(glob).replace(/\/$/, ''));
-    this.#isExcluded = picomatch(
-      globs.flatMap((glob) => [glob, `**/${glob}`]),
-      { dot: true },
-    );
+    const atAnyDepth = globs.flatMap((glob) => [glob, `**/${glob}`]);
+    this.#isExcluded = picomatch(atAnyDepth, { dot: true });
   }
 
   async *read(paths: readonly string[]): AsyncGenerator<InputFile> {

@@ -40,11 +40,8 @@ export function recordEvent(
   recording: Recording,
 ): Promise<void> {
   const metadata = { generateName: `${name.slice(0, 200).replace(/[.-]+$/, '')}-` };
-  return create(
-    client,
-    { ...event, metadata, involvedObject: { apiVersion: API_VERSION, kind: POLICY_RESOURCE.kind, name, uid } },
-    recording,
-  );
+  const involvedObject = { apiVersion: API_VERSION, kind: POLICY_RESOURCE.kind, name, uid };
+  return create(client, { ...event, metadata, involvedObject }, recording);
 }
 
 /** Records a Blocker on its object, or on its caller's workload. The Event has the finding's id, so two policies make only one. */
@@ -86,9 +83,7 @@ async function uidOf(
   { namespace, name }: ObjectRef,
   signal?: AbortSignal,
 ): Promise<string | undefined> {
-  const path = listPathOf(api).replace(/[^/]+$/, (resource) =>
-    namespace === undefined ? resource : `namespaces/${namespace}/${resource}`,
-  );
+  const path = listPathOf(api, namespace);
   const query = { fieldSelector: `metadata.name=${name}`, ...OWN_LIST_MARKER };
   const listed = await client
     .json(uidsSchema, { path, query, accept: METADATA_AS_JSON, signal })

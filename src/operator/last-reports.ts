@@ -29,9 +29,8 @@ export class LastReports {
     const { omitted, ...memory } = status.memory ?? {};
     const parts = stored.omittedFindings ? ((await this.#namespaces?.read(policy, signal)) ?? []) : [];
     signal.throwIfAborted();
-    const report = withNamespaceReports(withNamespaceReports({ ...stored, memory }, parts), [
-      { findings: outlinesOf(omitted) },
-    ]);
+    const restored = withNamespaceReports({ ...stored, memory }, parts);
+    const report = withNamespaceReports(restored, [{ findings: outlinesOf(omitted) }]);
     this.#reports.set(policy.name, { uid: policy.uid, report });
     return report;
   }
@@ -50,12 +49,8 @@ export class LastReports {
     const findings = compared.findings.map((finding) => ({ ...finding, change: undefined }));
     const report = { ...found, findings, unverified: unverified?.length ? unverified : undefined };
     this.#reports.set(name, { uid, report });
-    return {
-      report,
-      newBlockers: last?.omittedFindings
-        ? []
-        : compared.findings.filter((one) => one.change === 'new' && isBlocking(one)),
-    };
+    const newBlockers = compared.findings.filter((one) => one.change === 'new' && isBlocking(one));
+    return { report, newBlockers: last?.omittedFindings ? [] : newBlockers };
   }
 
   forget(name: string): void {

@@ -51,8 +51,7 @@ export class LeaderElection {
         lastFailure = '';
       } catch (error) {
         // 409 is another replica winning the race.
-        const isNews = !hasStatus(error, 409) && messageOf(error) !== lastFailure;
-        if (isNews) {
+        if (!hasStatus(error, 409) && messageOf(error) !== lastFailure) {
           lastFailure = messageOf(error);
           this.#log.warn('cannot take or renew the Lease', { error: lastFailure });
         }

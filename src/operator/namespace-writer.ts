@@ -7,11 +7,11 @@ import type { Finding } from '../api/report.js';
 import { asStale } from '../api/verdict.js';
 import { messageOf } from '../errors.js';
 import type { Cluster } from '../evidence/cluster.js';
-import { ApiError, hasStatus } from '../kube/api-error.js';
+import { ApiError, hasStatus, ignoreNotFound } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
-import { METADATA_FOR_RULES, METADATA_OF_ONE } from '../kube/list.js';
-import { typedClients } from '../kube/typed-clients.js';
-import { listNamespaceReports, readNamespaceReports } from '../sources/stored-reports.js';
+import { METADATA_FOR_RULES } from '../kube/list.js';
+import { APPLYING, typedClients } from '../kube/typed-clients.js';
+import { listNamespaceReports, readNamespaceReports } from '../sources/stored.js';
 import { HOUR, MINUTE, SECOND } from '../text/duration.js';
 import { recordBlocker } from './events.js';
 import type { Log } from './log.js';
@@ -26,6 +26,7 @@ const RELIST_AFTER = HOUR;
 const RETRY_AFTER = 5 * MINUTE;
 /** An API server that does not answer is usually restarting, as in an upgrade, when the reports matter most. */
 const RETRY_UNANSWERED_AFTER = 5 * SECOND;
+const OUT_OF_DATE = 'Out of date, as the policy is not being audited.';
 
 /** One policy's reports: what they should say, and what the cluster has. */
 interface Reports {
@@ -84,16 +85,13 @@ export class NamespaceWriter {
 
   /** For a policy that is not audited, or whose audit failed. Its reports stay, but none of them is Ready any more. */
   async markStale(policy: StoredPolicy, signal: AbortSignal): Promise<void> {
-    const stale = [...(await this.#latest(policy, signal))].map(([namespace, report]): [string, NamespaceReport] => [
-      namespace,
-      {
-        ...report,
-        stale: true,
-        verdict: asStale(report, 'It is stale.').verdict,
-        brief: report.stale ? report.brief : `Out of date, as the policy is not being audited.\n${report.brief ?? ''}`,
-      },
-    ]);
-    if (stale.length > 0) await this.publish(policy, new Map(stale));
+    const stale = new Map<string, NamespaceReport>();
+    for (const [namespace, report] of await this.#latest(policy, signal)) {
+      const { verdict } = asStale(report, 'It is stale.');
+      const brief = report.stale ? report.brief : `${OUT_OF_DATE}\n${report.brief ?? ''}`;
+      stale.set(namespace, { ...report, stale: true, verdict, brief });
+    }
+    if (stale.size > 0) await this.publish(policy, stale);
   }
 
   announce(blockers: readonly Finding[], cluster: Cluster, log: Log): void {
@@ -152,12 +150,8 @@ export class NamespaceWriter {
   }
 
   #queue(reports: Reports, namespace: string): void {
-    if (
-      reports.queued.has(namespace) ||
-      Date.now() < (reports.retryAt.get(namespace) ?? 0) ||
-      isCurrent(reports, namespace)
-    )
-      return;
+    const isWaiting = reports.queued.has(namespace) || Date.now() < (reports.retryAt.get(namespace) ?? 0);
+    if (isWaiting || isCurrent(reports, namespace)) return;
     reports.queued.add(namespace);
     const { signal } = this.#leading;
     void this.#writes.add(async () => {
@@ -181,11 +175,7 @@ export class NamespaceWriter {
     const status = wanted.get(namespace);
     const target = { ...collectionOf(REPORT_RESOURCE), namespace, name };
     if (!status) {
-      await typedClients(this.#client, { signal })
-        .custom.deleteNamespacedCustomObject(target)
-        .catch((error: unknown) => {
-          if (!hasStatus(error, 404)) throw error;
-        });
+      await typedClients(this.#client, { signal }).custom.deleteNamespacedCustomObject(target).catch(ignoreNotFound);
       stored.delete(namespace);
       return;
     }
@@ -196,11 +186,7 @@ export class NamespaceWriter {
       annotations: { [DIGEST_ANNOTATION]: stamp },
       ownerReferences: [{ apiVersion: API_VERSION, kind: POLICY_RESOURCE.kind, name, uid }],
     };
-    const { custom } = typedClients(this.#client, {
-      signal,
-      accept: METADATA_OF_ONE,
-      contentType: 'application/apply-patch+yaml',
-    });
+    const { custom } = typedClients(this.#client, { ...APPLYING, signal });
     const body = { apiVersion: API_VERSION, kind: REPORT_RESOURCE.kind, metadata, status };
     await custom.patchNamespacedCustomObject({ ...target, fieldManager: 'apiaudit', force: true, body });
     stored.set(namespace, stamp);

@@ -6,21 +6,14 @@ import { groupBy } from '../collections/group-by.js';
 // A finding that is stored nowhere still has to be counted, and to keep its date, after a restart.
 
 export function summariesOf(findings: readonly Finding[]): Omitted[] {
-  const traitsOf = (finding: Finding): Omit<Omitted, 'ids'> => {
-    const { rule, severity, breaksIn, team, firstSeen, brokenNow, waiver } = finding;
-    return {
-      rule,
-      severity,
-      breaksIn,
-      namespace: namespaceOf(finding),
-      team,
-      firstSeen,
-      brokenNow,
-      waived: waiver && true,
-    };
-  };
   const alike = groupBy(findings, (finding) => JSON.stringify(traitsOf(finding)));
   return [...alike.values()].map((all) => ({ ...traitsOf(all[0]), ids: all.map(({ id }) => id).join(' ') }));
+}
+
+function traitsOf(finding: Finding): Omit<Omitted, 'ids'> {
+  const { rule, severity, breaksIn, team, firstSeen, brokenNow, waiver } = finding;
+  const namespace = namespaceOf(finding);
+  return { rule, severity, breaksIn, namespace, team, firstSeen, brokenNow, waived: waiver && true };
 }
 
 /** Findings with no words, which are good for the metrics and for dates, and are never shown. */

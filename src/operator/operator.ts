@@ -42,13 +42,8 @@ const AUDIT_TIMEOUT = 10 * MINUTE;
 const SLOW_REQUEST = SECOND;
 const TRACKING_INTERVAL = 10 * MINUTE;
 
-/** Runs until the signal fires, then finishes its writes and returns. */
-export async function runOperator(options: OperatorOptions, signal: AbortSignal): Promise<void> {
-  await new Operator(options).run(signal);
-}
-
 /** Wires the parts together. Every replica watches policies and receives events; only the leader audits. */
-class Operator {
+export class Operator {
   readonly #options: OperatorOptions;
   readonly #log: Log;
   readonly #metrics = new Metrics({ queueDepth: () => this.#audits.depth, isLeader: () => this.#leading });
@@ -118,6 +113,7 @@ class Operator {
     });
   }
 
+  /** Runs until the signal fires, then finishes its writes and returns. */
   async run(signal: AbortSignal): Promise<void> {
     const server = await serveEndpoints(this.#options.listen, this.#metrics.registry, () => this.#ready);
     try {

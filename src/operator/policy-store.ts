@@ -61,17 +61,9 @@ export class PolicyStore {
     const known = this.get(name);
     if (known && known.uid !== uid) this.#remove(name);
     this.#statuses.set(name, status);
-    if (known?.uid !== uid || known.generation !== generation || known.auditNow !== auditNow) {
-      this.#policies.set(name, {
-        name,
-        uid,
-        generation,
-        auditNow,
-        spec: parseSpec(spec),
-        changedAt: performance.now(),
-      });
-      this.#events.changed(name);
-    }
+    if (known?.uid === uid && known.generation === generation && known.auditNow === auditNow) return name;
+    this.#policies.set(name, { name, uid, generation, auditNow, spec: parseSpec(spec), changedAt: performance.now() });
+    this.#events.changed(name);
     return name;
   }
 

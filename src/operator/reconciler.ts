@@ -85,14 +85,12 @@ export class Reconciler {
   marks(): Marks {
     const { policies, poller } = this.#parts;
     const marks: Marks = {};
-    for (const name of policies.names()) {
-      const policy = policies.get(name);
-      if (!policy) continue;
-      const judged = this.#progress.get(policy)?.judged;
+    for (const policy of policies.names().flatMap((name) => policies.get(name) ?? [])) {
+      const { judged, rollHealth } = this.#progress.get(policy) ?? {};
       const until = judged && poller()?.currentUntil(judged);
       if (until === undefined) continue;
-      const { reason = '', waitingSince } = this.#progress.get(policy)?.rollHealth ?? {};
-      marks[name] = {
+      const { reason = '', waitingSince } = rollHealth ?? {};
+      marks[policy.name] = {
         until: new Date(until).toISOString(),
         waitingSince,
         waitingFor: waitingSince && truncate(reason, MAX_MARK_TEXT),
@@ -172,11 +170,8 @@ export class Reconciler {
     });
 
     const { verdict, targetVersion, summary } = report;
-    const [milliseconds, judging, writing] = [
-      judged - snapshot.startedAt,
-      judged - began,
-      performance.now() - judged,
-    ].map(Math.round);
+    const milliseconds = Math.round(judged - snapshot.startedAt);
+    const [judging, writing] = [judged - began, performance.now() - judged].map(Math.round);
     log[isWritten ? 'info' : 'debug']('audited', { targetVersion, verdict, ...summary, milliseconds });
     log.debug('time spent', { judging, writing });
   }

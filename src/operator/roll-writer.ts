@@ -5,12 +5,12 @@ import { nextRecords } from '../audit/roll-records.js';
 import { messageOf } from '../errors.js';
 import { ignoreNotFound } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
-import { METADATA_OF_ONE } from '../kube/list.js';
-import { typedClients } from '../kube/typed-clients.js';
-import { readRolls } from '../sources/stored-rolls.js';
+import { APPLYING, typedClients } from '../kube/typed-clients.js';
+import { readRolls } from '../sources/stored.js';
 import { MINUTE, SECOND } from '../text/duration.js';
 import type { Log } from './log.js';
 
+const ROLLS = collectionOf(ROLL_RESOURCE);
 /** A new phase or problem is written at once, and the count of nodes no more often than this. */
 const PROGRESS_INTERVAL = 5 * MINUTE;
 /** The status waits for the record, so that whoever a gate stops finds it. */
@@ -59,11 +59,7 @@ export class RollWriter {
   }
 
   async #store({ wanted, stored }: Records, signal: AbortSignal): Promise<void> {
-    const { custom } = typedClients(this.#client, {
-      signal,
-      accept: METADATA_OF_ONE,
-      contentType: 'application/apply-patch+yaml',
-    });
+    const { custom } = typedClients(this.#client, { ...APPLYING, signal });
     for (const status of wanted) {
       const { name } = status;
       const last = stored.get(name);
@@ -73,19 +69,13 @@ export class RollWriter {
         (progressOf(last.record) !== progressOf(status) && Date.now() - last.at >= PROGRESS_INTERVAL);
       if (!isDue) continue;
       const body = { apiVersion: API_VERSION, kind: ROLL_RESOURCE.kind, metadata: { name }, status };
-      await custom.patchClusterCustomObject({
-        ...collectionOf(ROLL_RESOURCE),
-        name,
-        fieldManager: 'apiaudit',
-        force: true,
-        body,
-      });
+      await custom.patchClusterCustomObject({ ...ROLLS, name, fieldManager: 'apiaudit', force: true, body });
       stored.set(name, { record: status, at: Date.now() });
     }
     for (const name of stored.keys()) {
       if (wanted.some((record) => record.name === name)) continue;
       await typedClients(this.#client, { signal })
-        .custom.deleteClusterCustomObject({ ...collectionOf(ROLL_RESOURCE), name })
+        .custom.deleteClusterCustomObject({ ...ROLLS, name })
         .catch(ignoreNotFound);
       stored.delete(name);
     }

@@ -94,10 +94,7 @@ export type Series = Partial<Record<keyof typeof POLICY_GAUGES, readonly GaugeSa
 const CALLER_SERIES = 100;
 
 export function verdictSeries(targetVersion: string, current: Verdict): GaugeSample[] {
-  return VERDICTS.map((verdict) => ({
-    labels: { target_version: targetVersion, verdict },
-    value: Number(verdict === current),
-  }));
+  return oneOf('verdict', VERDICTS, current, { target_version: targetVersion });
 }
 
 export function seriesOf(report: Report, settings: Settings, duration?: number): Series {
@@ -116,6 +113,11 @@ export function seriesOf(report: Report, settings: Settings, duration?: number):
       })),
       add,
     );
+  const blocking = callers(open).flatMap((finding) => (finding.severity === 'Blocker' ? routed(finding, 1) : []));
+  const failing = open.flatMap((finding) => {
+    const failed = finding.severity === 'Info' || finding.caller?.fallsBack ? undefined : finding.caller?.lastFailed;
+    return failed === undefined ? [] : routed(finding, Date.parse(failed) / SECOND);
+  });
   const expiries = settings.waivers
     .filter((waiver) => waiver.expires !== undefined && expiryOf(waiver) > now)
     .map((waiver) => ({
@@ -138,18 +140,8 @@ export function seriesOf(report: Report, settings: Settings, duration?: number):
       callers(report.findings).map((finding) => ({ labels: apiLabels(finding), value: finding.caller?.requests ?? 0 })),
       add,
     ),
-    apiaudit_blocking_caller: capped(
-      callers(open).flatMap((finding) => (finding.severity === 'Blocker' ? [routed(finding, 1)] : [])),
-      Math.max,
-    ),
-    apiaudit_removed_api_last_failure_timestamp_seconds: capped(
-      open.flatMap((finding) => {
-        const failed =
-          finding.severity === 'Info' || finding.caller?.fallsBack ? undefined : finding.caller?.lastFailed;
-        return failed === undefined ? [] : [routed(finding, Date.parse(failed) / SECOND)];
-      }),
-      Math.max,
-    ),
+    apiaudit_blocking_caller: capped(blocking, Math.max),
+    apiaudit_removed_api_last_failure_timestamp_seconds: capped(failing, Math.max),
     apiaudit_waiver_expiry_timestamp_seconds: merged(expiries, Math.min),
     apiaudit_source_up: report.sources
       .filter(({ state }) => state === 'Ok' || state === 'Failed')
@@ -162,15 +154,11 @@ export function seriesOf(report: Report, settings: Settings, duration?: number):
 
 function progressSeries(report: Report): Series {
   const { clusterVersion = '', targetVersion, safeThrough = '', supportEnds, supportedBy = '' } = report;
+  const versions = { cluster_version: clusterVersion, target_version: targetVersion, safe_through: safeThrough };
   const hops = hopsOf(report);
   const blockers = groupBy(report.findings.filter(isBlocking), (finding) => hopOf(finding, hops));
   return {
-    apiaudit_cluster_info: [
-      {
-        labels: { cluster_version: clusterVersion, target_version: targetVersion, safe_through: safeThrough },
-        value: 1,
-      },
-    ],
+    apiaudit_cluster_info: [{ labels: versions, value: 1 }],
     apiaudit_blockers: hops.map((hop) => ({
       labels: { breaks_in: formatRelease(hop) },
       value: blockers.get(hop)?.length ?? 0,
@@ -190,10 +178,7 @@ function upgradeSeries({ upgrade }: Report): Series {
   if (!upgrade) return {};
   const { from, to, nodes, startedAt } = upgrade;
   return {
-    apiaudit_upgrade_phase: UPGRADE_PHASES.map((phase) => ({
-      labels: { from, to, phase },
-      value: Number(phase === upgrade.phase),
-    })),
+    apiaudit_upgrade_phase: oneOf('phase', UPGRADE_PHASES, upgrade.phase, { from, to }),
     apiaudit_upgrade_nodes: [
       { labels: { state: 'upgraded' }, value: nodes.upgraded },
       { labels: { state: 'old' }, value: nodes.total - nodes.upgraded },
@@ -203,15 +188,12 @@ function upgradeSeries({ upgrade }: Report): Series {
 }
 
 function rollSeries({ roll, rollHealth }: Report): Series {
-  const health = ROLL_HEALTHS.map((one) => ({ labels: { health: one }, value: Number(one === rollHealth?.health) }));
+  const health = oneOf('health', ROLL_HEALTHS, rollHealth?.health);
   if (!roll) return rollHealth ? { apiaudit_roll_health: health } : {};
   const { name, changes, nodes, startedAt } = roll;
   return {
     apiaudit_roll_health: health,
-    apiaudit_roll_phase: ROLL_PHASES.map((phase) => ({
-      labels: { roll: name, phase },
-      value: Number(phase === roll.phase),
-    })),
+    apiaudit_roll_phase: oneOf('phase', ROLL_PHASES, roll.phase, { roll: name }),
     apiaudit_roll_info: changes.map(({ what, from, to }) => ({
       labels: { what, from: labelValue(from), to: labelValue(to) },
       value: 1,
@@ -222,6 +204,11 @@ function rollSeries({ roll, rollHealth }: Report): Series {
     ],
     apiaudit_roll_start_timestamp_seconds: [{ value: Date.parse(startedAt) / SECOND }],
   };
+}
+
+/** 1 for the current state, and 0 for each of the others. */
+function oneOf(label: string, states: readonly string[], current?: string, others?: object): GaugeSample[] {
+  return states.map((state) => ({ labels: { ...others, [label]: state }, value: Number(state === current) }));
 }
 
 type Combine = (left: number, right: number) => number;

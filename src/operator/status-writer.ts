@@ -1,7 +1,7 @@
 import { collectionOf } from '../api/crd.js';
-import { describeUpgradeState, failsRoll } from '../api/finding.js';
+import { failsRoll } from '../api/finding.js';
 import { POLICY_RESOURCE, type PolicyStatus } from '../api/policy.js';
-import { describeRoll } from '../api/roll.js';
+import { describeRoll, describeUpgradeState } from '../api/roll.js';
 import type { KubeClient } from '../kube/client.js';
 import { METADATA_OF_ONE } from '../kube/list.js';
 import { typedClients } from '../kube/typed-clients.js';

@@ -66,11 +66,8 @@ export function nextStatus(policy: StoredPolicy, previous: PolicyStatus, outcome
   if (reason === 'AuditFailed') return { ...stale, conditions: claims.map(condition) };
   if (reason === 'Suspended')
     return { ...stale, observedGeneration: policy.generation, conditions: claims.map(condition) };
-  return {
-    ...stale,
-    ...handled,
-    conditions: [...claims, { type: 'Stalled', status: 'True', reason, message } as const].map(condition),
-  };
+  claims.push({ type: 'Stalled', status: 'True', reason, message });
+  return { ...stale, ...handled, conditions: claims.map(condition) };
 }
 
 export function staleReasonOf({ reason, cause }: NotAudited): string {
@@ -83,16 +80,8 @@ export function isNews(previous: PolicyStatus, next: PolicyStatus): boolean {
   return !isDeepStrictEqual(essenceOf(previous), essenceOf(next));
 }
 
-function essenceOf({
-  generatedAt,
-  watchedOnlyFor,
-  sources,
-  findings,
-  rollHealth,
-  conditions,
-  memory,
-  ...rest
-}: PolicyStatus): unknown {
+function essenceOf(status: PolicyStatus): unknown {
+  const { generatedAt, watchedOnlyFor, sources, findings, rollHealth, conditions, memory, ...rest } = status;
   const essence = {
     ...rest,
     // What a roll waits for goes on the Lease.
@@ -168,10 +157,8 @@ function fitted(
 /** Keeps what has been reported first, then what is attributed, and counts the records that it drops. */
 function fittedMemory({ unhealthy = [], moves = [], drains = [], ...memory }: Memory): Memory {
   const rankOf = (record: Unhealthy): number => (isAttributed(record) ? 0 : 2) + Number(!record.severity);
-  const kept = fitting(
-    unhealthy.toSorted((left, right) => rankOf(left) - rankOf(right)),
-    { room: MAX_STATUS_BYTES / 8 },
-  );
+  const ranked = unhealthy.toSorted((left, right) => rankOf(left) - rankOf(right));
+  const kept = fitting(ranked, { room: MAX_STATUS_BYTES / 8 });
   const heldFirst = drains.toSorted((left, right) => Number(!left.heldSince) - Number(!right.heldSince));
   return {
     ...memory,

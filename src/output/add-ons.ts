@@ -1,6 +1,5 @@
-import type { AddOnStatus } from '../api/add-ons.js';
 import { describeObject } from '../api/finding.js';
-import type { Report } from '../api/report.js';
+import type { AddOnStatus, Report } from '../api/report.js';
 import { listOf } from '../text/prose.js';
 
 const LISTED_ADD_ONS = 30;

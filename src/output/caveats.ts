@@ -1,9 +1,8 @@
-import { describeUpgradeState } from '../api/finding.js';
-import type { Finding, LeftOut, Report, SourceStatus } from '../api/report.js';
-import { describeRoll, hasEnded } from '../api/roll.js';
+import type { LeftOut, Report, SourceStatus } from '../api/report.js';
+import { describeRoll, describeUpgradeState, hasEnded } from '../api/roll.js';
 import { formatDuration } from '../text/duration.js';
 import { count, listOf } from '../text/prose.js';
-import { describeDay, entriesOf, membersOf, type Entry } from './entries.js';
+import { describeDay } from './entries.js';
 import { isMultiHop } from './sections.js';
 
 /** What has to stand beside a verdict. Like all wording, it is raw text for each format to escape. */
@@ -77,33 +76,6 @@ function describeSupport({ supportEnds, supportedBy = '', clusterVersion = '', g
   return [
     `${support} for ${clusterVersion} ${supportEnds < generatedAt.slice(0, 10) ? 'ended' : 'ends'} on ${supportEnds}.`,
   ];
-}
-
-export interface FormerFindings {
-  readonly change: 'fixed' | 'unverified';
-  readonly title: string;
-  readonly findings: readonly Finding[];
-}
-
-/** The findings of a baseline that this report does not have, under their headings. */
-export function formerFindingsOf({ fixed = [], unverified = [], baselineAt }: Report): FormerFindings[] {
-  const since = baselineAt === undefined ? '' : ` since ${describeDay(baselineAt)}`;
-  const both: FormerFindings[] = [
-    { change: 'fixed', title: `Fixed${since}`, findings: fixed },
-    { change: 'unverified', title: 'Not known to be fixed, as they could not be checked again', findings: unverified },
-  ];
-  return both.filter(({ findings }) => findings.length > 0);
-}
-
-/** A line for each cause, with its first few objects and what was wrong with them. */
-export function formerLinesOf(findings: readonly Finding[]): string[] {
-  return entriesOf(findings).map((entry) =>
-    describeFormer(entry, listOf(membersOf(entry).flatMap(({ subject }) => subject || []))),
-  );
-}
-
-export function describeFormer([{ severity, rule, message }]: Entry, subjects: string): string {
-  return `${severity} ${rule}: ${subjects && `${subjects}. `}It said: ${message}`;
 }
 
 /** For how long a source of calls has watched. */

@@ -50,16 +50,11 @@ export function membersOf(entry: Entry): Member[] {
   return [...alike.values()].map((all) => {
     const [finding] = all;
     const pool = finding.object?.pool;
-    const ids = listOf(
-      all.map(({ id }) => id),
-      NAMED_IN_POOL,
-    );
+    const listed = (nameOf: (one: Finding) => string): string => listOf(all.map(nameOf), NAMED_IN_POOL);
+    const ids = listed(({ id }) => id);
     if (pool === undefined && all.length === 1)
       return { finding, findings: all, ids, subject: describeSubject(finding) };
-    const names = listOf(
-      all.map(({ object }) => object?.name ?? ''),
-      NAMED_IN_POOL,
-    );
+    const names = listed(({ object }) => object?.name ?? '');
     const size = count(all.length, finding.object?.kind.toLowerCase() ?? '');
     return { finding, findings: all, ids, subject: `${pool === undefined ? size : `Pool ${pool}, ${size}`}: ${names}` };
   });

@@ -3,17 +3,10 @@ import type { Finding, Report, SourceStatus } from '../api/report.js';
 import { groupBy } from '../collections/group-by.js';
 import { count } from '../text/prose.js';
 import { addOnLines } from './add-ons.js';
-import {
-  caveatsOf,
-  describeReach,
-  describeWatches,
-  formerFindingsOf,
-  formerLinesOf,
-  notesOf,
-  watchedFor,
-} from './caveats.js';
+import { caveatsOf, describeReach, describeWatches, notesOf, watchedFor } from './caveats.js';
 import { describeCalls, describeDeadline, describeOwner, describeSummary, describeWaiver } from './entries.js';
 import { describeUpgrade, entriesOf, membersOf, tagsOf, type Entry, type Member } from './entries.js';
+import { formerFindingsOf, formerLinesOf } from './former-findings.js';
 import type { Grouping } from './groupings.js';
 import { bullets, code, shellBlock, text } from './markdown-escape.js';
 import { sectionsOf, type Section } from './sections.js';

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { formatRelease, parseRelease, type Release } from '../catalog/release.js';
+import { formatRelease, parseRelease, releasesBetween, type Release } from '../catalog/release.js';
 import { InputError } from '../errors.js';
 import { shellCommand } from '../text/escape.js';
 
@@ -20,10 +20,6 @@ export interface UpgradePath {
 
 /** As Go and so the envtest archives name it: `linux-amd64`. */
 export const PLATFORM = `${process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}`;
-
-export function releasesBetween(first: Release, last: Release): Release[] {
-  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
-}
 
 /** Sorts names that begin with a version: newest first, with any final release ahead of any candidate. */
 export function newestFirst(left: string, right: string): number {

@@ -47,13 +47,8 @@ export class LocalControlPlane {
     this.adminToken = first?.adminToken ?? randomUUID();
     this.tokenFile = first?.tokenFile ?? join(this.folder, 'tokens.csv');
     this.serviceAccountKey = first?.serviceAccountKey ?? join(this.folder, 'sa.key');
-    this.#etcdAccess = first
-      ? first.#etcdAccess
-      : {
-          url: `https://127.0.0.1:${etcdPort}`,
-          certificate: join(this.folder, 'etcd.crt'),
-          key: join(this.folder, 'etcd.key'),
-        };
+    const [certificate, key] = [join(this.folder, 'etcd.crt'), join(this.folder, 'etcd.key')];
+    this.#etcdAccess = first ? first.#etcdAccess : { url: `https://127.0.0.1:${etcdPort}`, certificate, key };
     this.client = new KubeClient(this.url, { options: () => this.#requestOptions(), forget: () => undefined }, false);
   }
 

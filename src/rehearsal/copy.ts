@@ -10,8 +10,8 @@ import type { Cluster } from '../evidence/cluster.js';
 import { metadataSchema } from '../evidence/collect/schema.js';
 import { subjectOf } from '../evidence/collect/subject-of.js';
 import { hasStatus } from '../kube/api-error.js';
-import type { KubeClient } from '../kube/client.js';
 import { listPages } from '../kube/list.js';
+import type { Scanned } from '../sources/context.js';
 import { discover } from '../sources/discovery.js';
 import { CRD_LIST, type PlannedList } from '../sources/objects/plan.js';
 import { SECOND } from '../text/duration.js';
@@ -26,12 +26,8 @@ import type { Tally } from './tally.js';
 const ESTABLISHING_TIME = 60 * SECOND;
 const objectSchema = z.object({ metadata: metadataSchema });
 
-export interface Original {
-  readonly client: KubeClient;
-  readonly teamLabels: readonly string[];
-  readonly signal: AbortSignal;
-  onProgress(stage: string, done?: string): void;
-}
+export type OnProgress = (stage: string, done?: string) => void;
+type Original = Scanned & { readonly onProgress: OnProgress };
 
 export async function apisOf(plane: LocalControlPlane, signal: AbortSignal): Promise<Cluster> {
   return (await discover(plane.client, 'copy', signal)).cluster;
@@ -73,14 +69,11 @@ export class Copier {
   }
 
   async #copyList(list: PlannedList, isServed: boolean): Promise<void> {
+    const identity = { ...typeOf(list.kind, list.group), resource: resourceName(list) };
     await forEachConcurrently(this.#read(list, isServed), async (object) => {
       const { metadata } = validate(objectSchema, object, list.kind);
       const reason = this.#selection.reasonToSkip(list, object, metadata);
-      const subject = subjectOf(
-        metadata,
-        { ...typeOf(list.kind, list.group), resource: resourceName(list) },
-        this.#original.teamLabels,
-      );
+      const subject = subjectOf(metadata, identity, this.#original.teamLabels);
       if (reason !== undefined) this.#tally.skip(reason);
       else if (!isServed) this.#tally.notTaken(subject, { words: `the copy does not serve ${apiVersionOf(list)}` });
       else if (this.#bindsPolicyLeftOff(list, object)) this.#tally.skip('bindings of policies with no parameters here');

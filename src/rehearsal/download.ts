@@ -8,10 +8,10 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
 import * as z from 'zod';
-import { formatRelease, parseRelease, type Release } from '../catalog/release.js';
+import { formatRelease, parseRelease, releasesBetween, type Release } from '../catalog/release.js';
 import { InputError, messageOf, validate } from '../errors.js';
 import { parseYaml } from '../yaml/read.js';
-import { findBinaries, newestFirst, PLATFORM, releasesBetween, upgradePathIn, type UpgradePath } from './binaries.js';
+import { findBinaries, newestFirst, PLATFORM, upgradePathIn, type UpgradePath } from './binaries.js';
 import { describe, fetchBytes } from './fetch-bytes.js';
 import { Workspace } from '../processes/workspace.js';
 

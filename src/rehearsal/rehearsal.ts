@@ -1,34 +1,29 @@
 import type { NotChecked } from '../api/report.js';
 import { apiName } from '../catalog/api-id.js';
 import { describeSetting } from '../catalog/components/settings.js';
-import { formatRelease } from '../catalog/release.js';
+import { formatRelease, releasesBetween } from '../catalog/release.js';
 import { InputError } from '../errors.js';
 import type { Cluster } from '../evidence/cluster.js';
 import type { ComponentConfig } from '../evidence/components.js';
 import type { Reading } from '../evidence/evidence.js';
-import type { PlanInput } from '../sources/objects/plan.js';
+import type { Scanned } from '../sources/context.js';
 import { readingOf } from '../sources/reading.js';
 import { listOf, truncate } from '../text/prose.js';
-import { releasesBetween, type Binaries, type UpgradePath } from './binaries.js';
+import type { Binaries, UpgradePath } from './binaries.js';
 import { LocalControlPlane } from './control-plane.js';
-import { apisOf, Copier, type Original } from './copy.js';
+import { apisOf, Copier, type OnProgress } from './copy.js';
 import { listsToCopy } from './selection.js';
 import { serveCopy, serveWithoutRefused, settingsAmong, trySettings, type Started } from './server-settings.js';
 import { Tally } from './tally.js';
 import { Trials } from './trials.js';
 
-/** What a scan has learnt of the cluster. */
-export interface Scanned extends PlanInput, Pick<Original, 'client' | 'teamLabels' | 'signal'> {
-  readonly components: readonly ComponentConfig[];
-}
-
 /** The `rehearsal` source: copies a cluster into a control plane on this machine, and really upgrades that. */
 export class Rehearsal {
   readonly #path: UpgradePath;
-  readonly #onProgress: (stage: string, done?: string) => void;
+  readonly #onProgress: OnProgress;
   #plane?: LocalControlPlane;
 
-  constructor(path: UpgradePath, onProgress: (stage: string, done?: string) => void) {
+  constructor(path: UpgradePath, onProgress: OnProgress) {
     this.#path = path;
     this.#onProgress = onProgress;
   }

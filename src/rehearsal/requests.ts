@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { apiVersionOf, type ApiId } from '../catalog/api-id.js';
+import { listPathOf, type ApiId } from '../catalog/api-id.js';
 import { InputError, messageOf } from '../errors.js';
 import type { ApiRequest } from '../kube/client.js';
 import { readText } from '../kube/http.js';
@@ -22,9 +22,7 @@ export interface Answer {
 }
 
 export function pathOf(api: ApiId, namespace: string | undefined, name?: string): string {
-  const scope = namespace === undefined ? '' : `/namespaces/${encodeURIComponent(namespace)}`;
-  const collection = `/${api.group === '' ? 'api' : 'apis'}/${apiVersionOf(api)}${scope}/${api.resource}`;
-  return name === undefined ? collection : `${collection}/${encodeURIComponent(name)}`;
+  return listPathOf(api, namespace) + (name === undefined ? '' : `/${encodeURIComponent(name)}`);
 }
 
 /** Sends a request to the copy, again while the answer says nothing about the object. It throws if the copy is broken. */

@@ -23,8 +23,7 @@ class Sample {
   }
 
   describe(): string {
-    const more = this.size - this.#examples.length;
-    return listOf([...this.#examples, ...(more > 0 ? [`${more} more`] : [])]);
+    return listOf(this.#examples, EXAMPLES, this.size);
   }
 }
 

@@ -5,6 +5,7 @@ import { bareField, type RefusedToday, type RefusedTrial, type Trial } from '../
 import type { ApiRequest } from '../kube/client.js';
 import { causesOf, kindOf } from './causes.js';
 import type { LocalControlPlane } from './control-plane.js';
+import type { OnProgress } from './copy.js';
 import { podOf } from './manifest.js';
 import { ask, forEachConcurrently, isAboutTheObject, pathOf, WARM_UP_TIME, type Answer } from './requests.js';
 import type { Candidate, Spool } from './spool.js';
@@ -19,18 +20,13 @@ export class Trials {
   readonly #plane: LocalControlPlane;
   readonly #spool: Spool;
   readonly #tally: Tally;
-  readonly #onProgress: (stage: string, done?: string) => void;
+  readonly #onProgress: OnProgress;
   /** These three are keyed by the candidate's number and the trial. */
   readonly #failingToday = new Set<string>();
   readonly #deniedToday = new Set<string>();
   readonly #refused = new Map<string, RefusedTrial[]>();
 
-  constructor(
-    plane: LocalControlPlane,
-    spool: Spool,
-    tally: Tally,
-    onProgress: (stage: string, done?: string) => void,
-  ) {
+  constructor(plane: LocalControlPlane, spool: Spool, tally: Tally, onProgress: OnProgress) {
     this.#plane = plane;
     this.#spool = spool;
     this.#tally = tally;
@@ -88,14 +84,8 @@ export class Trials {
           const refusals = causesOf(answer.text, request.body, api.custom).map((cause): RefusedTrial => {
             // A release may reword a message.
             const first = earlier.find(({ field = '' }) => bareField(field) === bareField(cause.field ?? ''));
-            return {
-              ...cause,
-              ...kindOf(cause),
-              subject,
-              trial,
-              since: first?.since ?? since,
-              release: first?.release ?? release,
-            };
+            const onset = first ?? { since, release };
+            return { ...cause, ...kindOf(cause), subject, trial, since: onset.since, release: onset.release };
           });
           this.#refused.set(key, refusals);
         }
@@ -125,12 +115,8 @@ function isDenied({ text }: Answer): boolean {
   return /ValidatingAdmissionPolicy '[^"]+ denied request|is forbidden: violates PodSecurity/.test(text);
 }
 
-function requestsOf({
-  api,
-  subject: { namespace, name, resource },
-  manifest,
-  lastApplied,
-}: Candidate): [Trial, ApiRequest][] {
+function requestsOf({ api, subject, manifest, lastApplied }: Candidate): [Trial, ApiRequest][] {
+  const { namespace, name, resource } = subject;
   const pod = api.custom ? undefined : resource === 'pods' ? manifest : podOf(manifest);
   const requests: [Trial, ApiRequest][] = pod
     ? [['pods', { method: 'POST', path: pathOf(PODS, namespace), query: DRY_RUN, body: pod }]]

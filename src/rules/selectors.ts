@@ -1,12 +1,8 @@
 import type { Labels, LabelSelector } from '../evidence/objects.js';
 
-function hasLabels(labels: Labels, wanted: Labels): boolean {
-  return Object.entries(wanted).every(([key, value]) => labels[key] === value);
-}
-
 export function selects({ matchLabels, matchExpressions }: LabelSelector, labels: Labels): boolean {
   return (
-    hasLabels(labels, matchLabels) &&
+    Object.entries(matchLabels).every(([key, value]) => labels[key] === value) &&
     matchExpressions.every(({ key, operator, values }) => {
       const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
       if (operator === 'Exists' || operator === 'DoesNotExist')

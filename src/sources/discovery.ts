@@ -212,18 +212,16 @@ function servedApis(described: readonly Described[]): Map<string, ServedApi> {
 }
 
 /** An add-on's server that is down, as metrics-server often is, can hide a Blocker only if its API is being retired. */
-function gapOf({ group, version, failure }: Described): Gap[] {
+function gapOf({ group, version, failure }: Described): Gap | [] {
   if (!failure) return [];
   const apiVersion = apiVersionOf({ group, version });
-  return [
-    {
-      source: 'discovery',
-      key: `discover ${apiVersion}`,
-      api: { group, version, resource: '*' },
-      onlyIfApiIsLost: failure.backendIsDown && !isBuiltInGroup(group),
-      message: `Cannot tell what ${apiVersion} serves: ${failure.cause}.`,
-      fix: 'Repair the server behind it. This shows which is not available:',
-      commands: [['kubectl', 'get', 'apiservices']],
-    },
-  ];
+  return {
+    source: 'discovery',
+    key: `discover ${apiVersion}`,
+    api: { group, version, resource: '*' },
+    onlyIfApiIsLost: failure.backendIsDown && !isBuiltInGroup(group),
+    message: `Cannot tell what ${apiVersion} serves: ${failure.cause}.`,
+    fix: 'Repair the server behind it. This shows which is not available:',
+    commands: [['kubectl', 'get', 'apiservices']],
+  };
 }

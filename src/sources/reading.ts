@@ -14,8 +14,8 @@ export function readingOf(
   return { source, state: gaps.length > 0 ? 'Failed' : 'Ok', message, facts: { ...facts, gaps } };
 }
 
-export function failedReading(source: SourceName, problem: SourceProblem): Reading {
-  return readingOf(source, problem.message, {}, [problem]);
+export function failedReading(source: SourceName, problem: SourceProblem, facts: Partial<Facts> = {}): Reading {
+  return readingOf(source, problem.message, facts, [problem]);
 }
 
 export function absentReading(source: SourceName, message: string, facts: Partial<Facts> = {}): Reading {

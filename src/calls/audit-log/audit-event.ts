@@ -35,12 +35,8 @@ export interface RequestTarget extends ApiId {
 }
 
 /** The latest moment at which an event shows its caller at work: a watch is a call for as long as it is open. */
-export function activeUntil({
-  verb,
-  receivedAt,
-  stageAt,
-}: Pick<AuditEvent, 'verb' | 'receivedAt' | 'stageAt'>): number {
-  return verb === 'watch' ? Math.max(receivedAt, stageAt) : receivedAt;
+export function activeUntil(event: Pick<AuditEvent, 'verb' | 'receivedAt' | 'stageAt'>): number {
+  return event.verb === 'watch' ? Math.max(event.receivedAt, event.stageAt) : event.receivedAt;
 }
 
 const RESOURCE_PATH = /^\/(?:api|apis\/([^/?]+))\/([^/?]+)\/(?:watch\/)?(?:namespaces\/([^/?]+)\/)?([^/?]+)/;

@@ -19,7 +19,6 @@ export class Batch {
   readonly calls: Call[] = [];
   readonly failedOpen: AuditEvent[] = [];
   readonly insights: Insight[] = [];
-  readonly replacements: ReplacementCalls;
   /** Why parts of the input are missing, with no telling what they held. */
   readonly losses = new Set<string>();
   /** Parsed or skipped. */
@@ -32,12 +31,11 @@ export class Batch {
   since = Infinity;
   until = -Infinity;
   seesReads = false;
-  readonly tracking: Tracking;
 
-  constructor(tracking: Tracking, replacements = new ReplacementCalls()) {
-    this.tracking = tracking;
-    this.replacements = replacements;
-  }
+  constructor(
+    readonly tracking: Tracking,
+    readonly replacements = new ReplacementCalls(),
+  ) {}
 
   /** Takes one record, and returns it if it is an audit event. */
   add(text: string, end: number): AuditEvent | undefined {

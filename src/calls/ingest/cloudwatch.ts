@@ -2,7 +2,6 @@ import {
   CloudWatchLogsClient,
   DescribeLogGroupsCommand,
   FilterLogEventsCommand,
-  type FilterLogEventsRequest,
 } from '@aws-sdk/client-cloudwatch-logs';
 import PQueue from 'p-queue';
 import { FAILED_OPEN_PREFIX, REMOVED_RELEASE_ANNOTATION } from '../audit-log/annotations.js';
@@ -113,15 +112,14 @@ export class CloudWatchLog implements CloudLog {
       limit,
     };
     for (const filterPattern of patterns) {
-      let nextToken: FilterLogEventsRequest['nextToken'];
+      let nextToken: string | undefined;
       // A page may be empty and still not be the last.
       do {
         const command = new FilterLogEventsCommand({ ...request, filterPattern, nextToken });
         const page = await this.#send(() => this.#client.send(command, { abortSignal }));
-        for (const { eventId = '', timestamp = 0, ingestionTime = 0, message = '', logStreamName } of page.events ??
-          []) {
-          if (logStreamName?.startsWith(AUDIT_STREAMS))
-            yield { id: eventId, time: timestamp, arrivedAt: ingestionTime, text: message };
+        const events = page.events?.filter(({ logStreamName }) => logStreamName?.startsWith(AUDIT_STREAMS)) ?? [];
+        for (const { eventId = '', timestamp = 0, ingestionTime = 0, message = '' } of events) {
+          yield { id: eventId, time: timestamp, arrivedAt: ingestionTime, text: message };
         }
         nextToken = page.nextToken;
       } while (nextToken);

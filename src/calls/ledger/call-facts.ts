@@ -2,7 +2,8 @@ import { lastReadOf } from '../../api/older-reports.js';
 import type { ApiUsage, LogCoverage, StoredCaller } from '../../api/usage.js';
 import { apiName, type ApiId } from '../../catalog/api-id.js';
 import { parseRelease } from '../../catalog/release.js';
-import { callerKey, type CallFacts, type CallRecord, type CallScope } from '../../evidence/calls.js';
+import { callerKey, type CallRecord, type CallScope } from '../../evidence/calls.js';
+import type { Facts } from '../../evidence/evidence.js';
 import { DAY, HOUR, SECOND, startOfHour } from '../../text/duration.js';
 import { hourlyCounts } from './caller.js';
 import { MAX_SILENCE } from './log-progress.js';
@@ -11,7 +12,7 @@ import { MAX_TIME_WITHOUT_READS } from '../audit-log/write-runs.js';
 import type { Tracking } from '../audit-log/tracking.js';
 import { compareText } from '../../text/compare.js';
 
-type LogFacts = Pick<CallFacts, 'calls' | 'announcements' | 'coverage' | 'webhookFailures'>;
+type LogFacts = Pick<Facts, 'calls' | 'announcements' | 'coverage' | 'webhookFailures'>;
 
 const source = 'auditLog';
 /** EKS refreshes an insight daily. */
@@ -86,20 +87,11 @@ function withProofOfMigration({ lastReplacementCall = 0, ...scope }: CallScope, 
 
 /** An insight dates only a client's last request, so all its requests are put in that hour. */
 export function factsOfInsight({ refreshedAt, apis }: Insight, tracking: Tracking): LogFacts {
+  const unknown = { pods: [], verbs: [], scopes: [], longestGap: 0, onlyDenied: false };
   const calls = apis.flatMap(({ api, clients }) =>
     clients.map(({ userAgent, requests, lastCall }): CallRecord => {
-      const hours = new Map([[startOfHour(lastCall), requests]]);
-      const unknown = { pods: [], verbs: [], scopes: [], longestGap: 0, onlyDenied: false };
-      return {
-        source,
-        api,
-        userAgent,
-        hours,
-        firstSeen: lastCall,
-        lastSeen: lastCall,
-        resolution: INSIGHT_INTERVAL,
-        ...unknown,
-      };
+      const times = { hours: new Map([[startOfHour(lastCall), requests]]), firstSeen: lastCall, lastSeen: lastCall };
+      return { source, api, userAgent, ...times, resolution: INSIGHT_INTERVAL, ...unknown };
     }),
   );
   const trackedSince = new Map([...tracking.apis.keys()].map((name) => [name, refreshedAt]));

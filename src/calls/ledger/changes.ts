@@ -18,20 +18,16 @@ export function applyChanges(usage: ApiUsage, changes: readonly UsageChange[], l
   const calls = inFileOrder.flatMap((change) => takeUncounted(usage, change));
   if (calls.length > 0 || usage.unanswered?.length) count(usage, calls, logUntil);
 
-  const replacementCalls = groupBy(
-    changes.flatMap((change) => change.replacementCalls ?? []),
-    ({ caller }) => caller,
-  );
+  const allReplacementCalls = changes.flatMap((change) => change.replacementCalls ?? []);
+  const replacementCalls = groupBy(allReplacementCalls, ({ caller }) => caller);
   for (const caller of usage.callers ?? []) noteReplacementCalls(caller, replacementCalls.get(callerKey(caller)) ?? []);
 
   for (const { api } of changes) if (api) usage.api = { ...usage.api, ...api };
   const samples = changes.flatMap((change) => change.samples ?? []).sort((left, right) => left.by - right.by);
   for (const { verb, value, ...sampling } of samples) {
-    let counter = usage.counters?.find((other) => other.verb === verb);
-    if (!counter) {
-      counter = { verb, baselines: [], rises: [] };
-      usage.counters = [...(usage.counters ?? []), counter];
-    }
+    const counters = (usage.counters ??= []);
+    const counter = counters.find((other) => other.verb === verb) ?? { verb, baselines: [], rises: [] };
+    if (!counters.includes(counter)) counters.push(counter);
     advance(counter, value, sampling);
   }
 }

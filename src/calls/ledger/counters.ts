@@ -1,24 +1,17 @@
 import { MAX_LOOKBACK } from '../../api/settings.js';
-import type { StoredCounter } from '../../api/usage.js';
+import type { CounterSample, StoredCounter } from '../../api/usage.js';
 import type { CounterIncrease } from '../../evidence/calls.js';
 
 const MAX_INCREASES = 100;
 
 /** One sample of the counters of one API server process. */
-export interface Sampling {
-  readonly serverStartedAt: number;
-  /** When this process was last sampled, or else when it started. */
-  readonly after: number;
-  readonly by: number;
-}
+export type Sampling = Omit<CounterSample, 'verb' | 'value'>;
 
 /** Records a counter's value. The same sample twice, or an older one, changes nothing. */
 export function advance(counter: StoredCounter, value: number, { serverStartedAt, after, by }: Sampling): void {
-  let baseline = counter.baselines.find((known) => known.serverStartedAt === serverStartedAt);
-  if (!baseline) {
-    baseline = { serverStartedAt, value: 0 };
-    counter.baselines.push(baseline);
-  }
+  const known = counter.baselines.find((one) => one.serverStartedAt === serverStartedAt);
+  const baseline = known ?? { serverStartedAt, value: 0 };
+  if (!known) counter.baselines.push(baseline);
   if (value <= baseline.value) return;
   counter.rises = withIncrease(counter.rises, { after, by, count: value - baseline.value });
   baseline.value = value;

@@ -17,11 +17,8 @@ export function noteFailedOpen(
     seen.add(request);
     for (const name of new Set(failedOpen)) {
       const webhook = known.length < MAX_WEBHOOKS || known.some((entry) => entry.webhook === name) ? name : 'other';
-      let entry = known.find((candidate) => candidate.webhook === webhook);
-      if (!entry) {
-        entry = { webhook, rises: [] };
-        known.push(entry);
-      }
+      const entry = known.find((candidate) => candidate.webhook === webhook) ?? { webhook, rises: [] };
+      if (!known.includes(entry)) known.push(entry);
       entry.rises = withIncrease(entry.rises, { after: receivedAt - 1, by: receivedAt, count: 1 });
     }
   }

@@ -2,8 +2,8 @@ import type { ApiUsage } from '../../api/usage.js';
 import type { Store } from './store.js';
 
 /** For a scan, which counts calls as the operator does but writes nothing to the cluster. */
-export function memoryStore(): Store {
-  const objects = new Map<string, ApiUsage>();
+export function memoryStore(original?: ReadonlyMap<string, ApiUsage>): Store {
+  const objects = new Map(original);
   return {
     objects,
     inMemory: true,

@@ -187,10 +187,8 @@ export class UsageRecorder {
   }
 
   *#changesOf(batches: readonly Batch[], cursor?: Cursor): Generator<UsageChange> {
-    const callsByApi = groupBy(
-      batches.flatMap(({ calls }) => calls),
-      ({ target }) => apiName(target),
-    );
+    const allCalls = batches.flatMap(({ calls }) => calls);
+    const callsByApi = groupBy(allCalls, ({ target }) => apiName(target));
     const { objects } = this;
     for (const name of new Set([...callsByApi.keys(), ...objects.keys()])) {
       const calls = callsByApi.get(name);

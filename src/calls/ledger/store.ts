@@ -5,7 +5,7 @@ import { USAGE_RESOURCE, usageSchema, type ApiUsage } from '../../api/usage.js';
 import { validate } from '../../errors.js';
 import { hasStatus, ignoreNotFound } from '../../kube/api-error.js';
 import type { ApiRequest, KubeClient } from '../../kube/client.js';
-import { listPages, METADATA_OF_ONE, METADATA_ONLY, type Page } from '../../kube/list.js';
+import { listItems, METADATA_OF_ONE, METADATA_ONLY } from '../../kube/list.js';
 import type { TypedClients } from '../../kube/typed-clients.js';
 import { SECOND } from '../../text/duration.js';
 import { sizeOf } from './retention.js';
@@ -81,7 +81,7 @@ export class UsageStore {
     }
     const changed = [...listed].filter(([name, version]) => this.#metadata.get(name)?.resourceVersion !== version);
     if (changed.length > (this.#place === 'unknown' ? 0 : MAX_GETS)) {
-      for await (const { items } of this.#list()) for (const item of items) this.#keep(item);
+      for await (const item of this.#list()) this.#keep(item);
     } else {
       for (const [name] of changed) await this.#fetch(name);
       // A journal entry that has gone since the list was merged into an object, perhaps after that was fetched.
@@ -131,11 +131,9 @@ export class UsageStore {
   async #listVersions(): Promise<Map<string, string> | undefined> {
     const versions = new Map<string, string>();
     try {
-      for await (const { items } of this.#list({ accept: METADATA_ONLY })) {
-        for (const item of items) {
-          const { name, resourceVersion } = validate(objectSchema, item, 'an ApiUsage').metadata;
-          versions.set(name, resourceVersion);
-        }
+      for await (const item of this.#list({ accept: METADATA_ONLY })) {
+        const { name, resourceVersion } = validate(objectSchema, item, 'an ApiUsage').metadata;
+        versions.set(name, resourceVersion);
       }
       return versions;
     } catch (error) {
@@ -148,10 +146,7 @@ export class UsageStore {
 
   async #hasCrd(): Promise<boolean> {
     const query = { fieldSelector: `metadata.name=${USAGE_RESOURCE.plural}.${GROUP}` };
-    for await (const { items } of this.#list({ path: CRDS, accept: METADATA_ONLY, query })) {
-      if (items.length > 0) return true;
-    }
-    return false;
+    return !(await this.#list({ path: CRDS, accept: METADATA_ONLY, query }).next()).done;
   }
 
   #keep(stored: unknown): void {
@@ -190,8 +185,8 @@ export class UsageStore {
     this.#metadata.delete(name);
   }
 
-  #list(request?: Partial<ApiRequest>): AsyncGenerator<Page> {
-    return listPages(this.#client, { path: PATH, ...request, timeout: TIMEOUT, signal: this.#signal });
+  #list(request?: Partial<ApiRequest>): AsyncGenerator {
+    return listItems(this.#client, { path: PATH, ...request, timeout: TIMEOUT, signal: this.#signal });
   }
 
   /** Loaded on first use, as a scan only lists. */

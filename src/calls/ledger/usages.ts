@@ -1,6 +1,7 @@
 import { COVERAGE_NAME, type ApiUsage, type StoredCoverage, type UsageChange } from '../../api/usage.js';
 import { coverageOf } from './coverage.js';
 import { applyChanges } from './changes.js';
+import { memoryStore } from './memory-store.js';
 
 /** ApiUsage objects by name, wherever they are kept. */
 export interface Usages {
@@ -16,16 +17,10 @@ export function coverageIn(objects: ReadonlyMap<string, ApiUsage>): StoredCovera
 
 /** A copy to work on, whose changes go nowhere. */
 export function scratchCopy(original: ReadonlyMap<string, ApiUsage>): Usages {
-  const objects = new Map(original);
-  const update = (name: string, change: (usage: ApiUsage) => void): Promise<void> => {
-    const usage = structuredClone(objects.get(name) ?? {});
-    change(usage);
-    objects.set(name, usage);
-    return Promise.resolve();
-  };
+  const store = memoryStore(original);
   return {
-    objects,
-    updateCoverage: (change) => update(COVERAGE_NAME, change),
-    record: (change) => update(change.usage, (usage) => applyChanges(usage, [change], 0)),
+    objects: store.objects,
+    updateCoverage: (change) => store.update(COVERAGE_NAME, change),
+    record: (change) => store.update(change.usage, (usage) => applyChanges(usage, [change], 0)),
   };
 }

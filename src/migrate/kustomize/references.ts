@@ -146,12 +146,8 @@ export function selects({ selector }: Reference, object: ManifestObject, isRenam
   const name = nameOf(object);
   // A lower layer may have added to the name. Labels and namespaces can change on the way too, and are not compared.
   const hasName = matches(selector.name, name) || (isRenamed && (selector.name?.includes(name) ?? false));
-  return (
-    hasName &&
-    matches(selector.group, group) &&
-    matches(selector.version, version) &&
-    matches(selector.kind, object.kind)
-  );
+  const hasApi = matches(selector.group, group) && matches(selector.version, version);
+  return hasName && hasApi && matches(selector.kind, object.kind);
 }
 
 export function matches(pattern: string | undefined, text: string): boolean {
@@ -178,14 +174,8 @@ async function ofPatch(entry: unknown, list: string, settings: Settings): Promis
   const changes = documents.flatMap((value) => (isList(value) ? changesOfOperations(value) : changesOfMerge(value)));
   const reference = ofTarget(target, changes, settings);
   const line = settings.within ? 1 : settings.stream.lineOf(target, 'version');
-  return [
-    {
-      ...merges[0],
-      ...reference,
-      target: { file: settings.file.name, line },
-      mentions: [reference, ...merges].flatMap(({ mentions }) => mentions),
-    },
-  ];
+  const mentions = [reference, ...merges].flatMap((one) => one.mentions);
+  return [{ ...merges[0], ...reference, target: { file: settings.file.name, line }, mentions }];
 }
 
 function ofMerge(patch: ManifestObject, text: Text): Reference {

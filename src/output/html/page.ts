@@ -3,17 +3,9 @@ import type { Report, SourceStatus } from '../../api/report.js';
 import { groupBy } from '../../collections/group-by.js';
 import { listOf } from '../../text/prose.js';
 import { addOnLines } from '../add-ons.js';
-import {
-  caveatsOf,
-  describeFormer,
-  describeReach,
-  describeWatches,
-  formerFindingsOf,
-  notesOf,
-  watchedFor,
-  type FormerFindings,
-} from '../caveats.js';
+import { caveatsOf, describeReach, describeWatches, notesOf, watchedFor } from '../caveats.js';
 import { describeSubject, describeUpgrade, entriesOf } from '../entries.js';
+import { describeFormer, formerFindingsOf, type FormerFindings } from '../former-findings.js';
 import { teamOf, type Grouping } from '../groupings.js';
 import { isMultiHop } from '../sections.js';
 import { callsChart, ownersChart } from './charts.js';

@@ -1,4 +1,4 @@
-import type { AddOnStatus } from '../../api/add-ons.js';
+import type { AddOnStatus } from '../../api/report.js';
 import {
   isAtLeast,
   isLeft,
@@ -55,12 +55,8 @@ export function assess(installation: Installation, evidence: Evidence, target: R
   }
   const isOpen = version !== undefined && row !== undefined && row[2] === undefined;
   if (isOpen && isYearsBehind(addOn, version, target)) {
-    return {
-      ...installation,
-      state: 'Unsupported',
-      isBehind: true,
-      plan: planUpgrade(addOn, version, evidence, target),
-    };
+    const plan = planUpgrade(addOn, version, evidence, target);
+    return { ...installation, state: 'Unsupported', isBehind: true, plan };
   }
   const isUnvouched = isOpen && (isLeft(addOn, version) || mayBeOutdated(addOn, target));
   const state = whyUnknown === undefined && !isUnvouched ? 'Supported' : 'NotJudged';

@@ -71,10 +71,8 @@ function ofChart(pinned: RemoteChart, recognise: Recogniser): Installation[] {
 function ofImages(workloads: readonly Workload[], recognise: Recogniser): Installation[] {
   const running = workloads.filter(({ subject }) => !isBuiltIn(subject, 'Job', 'CronJob'));
   // Grouped so that each image is recognised once. Workloads that share a name keep the order of these groups.
-  const uses = groupBy(
-    running.flatMap((workload) => workload.images.map((image) => ({ workload, image }))),
-    ({ image }) => image,
-  );
+  const allUses = running.flatMap((workload) => workload.images.map((image) => ({ workload, image })));
+  const uses = groupBy(allUses, ({ image }) => image);
   const found = [...uses]
     .flatMap(([image, all]) => {
       const recognised = recognise(image);

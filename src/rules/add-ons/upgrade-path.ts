@@ -53,11 +53,8 @@ export function planUpgrade(addOn: AddOn, installed: Version, evidence: Evidence
   do {
     const hop = Math.min(reached + 1, target);
     const fitting = addOn.versions.filter((one) => !isAtLeast(version, one[0]) && supports(one, hop));
-    const overlapping = choose(
-      addOn,
-      fitting.filter((one) => supports(one, reached)),
-      target,
-    );
+    const fittingBoth = fitting.filter((one) => supports(one, reached));
+    const overlapping = choose(addOn, fittingBoth, target);
     row = overlapping ?? choose(addOn, fitting, target);
     if (!row) return { stages, deadEnd: hop };
     stages.push({ steps: stepsBetween(addOn, version, row[0], migrations), hop, on: overlapping ? reached : hop });

@@ -6,7 +6,8 @@ import { fixFor, jsonPatch, type PatchStep } from '../remedies.js';
 import type { Rule } from '../rule.js';
 import { describeReplacement, describeApi, type ApiStatus, type ApiStatuses } from '../apis/api-status.js';
 
-const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE', 'CONNECT'];
+/** Without CONNECT: only pods and a few others can be connected to, and no version of those goes away. */
+const OPERATIONS = ['CREATE', 'UPDATE', 'DELETE'];
 
 export const admissionRuleRemovedVersion: Rule = {
   name: 'admission-rule-removed-version',
@@ -86,17 +87,11 @@ function isCovered(rule: AdmissionRule, api: ApiId, rules: readonly AdmissionRul
   const lasting = rules.filter((other) =>
     survivors.some(({ group, version }) => has(other.apiGroups, group) && has(other.apiVersions, version)),
   );
-  const operations = OPERATIONS.filter((operation) => rule.operations.length === 0 || has(rule.operations, operation));
-  // Only pods and a few others can be connected to, and no version of those goes away.
+  const matches = ({ operations }: AdmissionRule, operation: string): boolean =>
+    operations.length === 0 || has(operations, operation);
   return partsOf(rule, api.resource).every((part) =>
-    operations.every(
-      (operation) =>
-        operation === 'CONNECT' ||
-        lasting.some(
-          (other) =>
-            (other.operations.length === 0 || has(other.operations, operation)) &&
-            has(partsOf(other, api.resource), part),
-        ),
+    OPERATIONS.filter((operation) => matches(rule, operation)).every((operation) =>
+      lasting.some((other) => matches(other, operation) && has(partsOf(other, api.resource), part)),
     ),
   );
 }

@@ -84,13 +84,9 @@ export const tightenedValidation: Rule = {
         fix: 'Label the namespace with pod-security.kubernetes.io/enforce, at the level that really applies to it.',
       };
     }
-    const crosses = (evidence.cluster?.release ?? Infinity) < NUMERIC_FORMATS_ENFORCED;
-    if (
-      crosses &&
-      policy.target >= NUMERIC_FORMATS_ENFORCED &&
-      evidence.crds.length > 0 &&
-      evidence.rehearsedTo.length === 0
-    ) {
+    const today = evidence.cluster?.release ?? Infinity;
+    const crosses = today < NUMERIC_FORMATS_ENFORCED && policy.target >= NUMERIC_FORMATS_ENFORCED;
+    if (crosses && evidence.crds.length > 0 && evidence.rehearsedTo.length === 0) {
       yield {
         area: 'numbers in custom resources',
         reason: `From ${formatRelease(NUMERIC_FORMATS_ENFORCED)}, a custom resource with a number too large for its format, such as int32, cannot be created. The contents of custom resources are not read.`,

@@ -62,17 +62,9 @@ export function apiStatusesFor(evidence: Evidence, policy: Policy, plannedDrops:
     const crd = dropped(apiVersion, kind);
     if (!crd) return undefined;
     const { group, resource } = crd;
-    const successors = crd.versions
-      .filter(({ storage }) => storage)
-      .map(({ name }) => ({ group, version: name, resource }));
-    return customStatus({
-      ...splitApiVersion(apiVersion),
-      resource,
-      kind,
-      state: 'unserved',
-      leavesCrd: true,
-      successors,
-    });
+    const successors = crd.versions.flatMap(({ name, storage }) => (storage ? { group, version: name, resource } : []));
+    const api = { ...splitApiVersion(apiVersion), resource, kind };
+    return customStatus({ ...api, state: 'unserved', leavesCrd: true, successors });
   }
 
   return {
@@ -88,10 +80,8 @@ export function describeApi({ api, removalClause }: ApiStatus): string {
 }
 
 /** `batch/v1`, or `autoscaling/v2 (served from 1.23)`. */
-export function describeReplacement({
-  finding: { replacement, fixableFrom },
-  plannedDrop,
-}: ApiStatus): string | undefined {
+export function describeReplacement({ finding, plannedDrop }: ApiStatus): string | undefined {
+  const { replacement, fixableFrom } = finding;
   if (plannedDrop?.servedBy !== undefined) {
     return `${plannedDrop.replacement ?? ''} (once ${plannedDrop.addOn} is at ${plannedDrop.servedBy})`;
   }

@@ -15,21 +15,14 @@ export interface DeclaredPods {
   readonly patched: boolean;
 }
 
-export function declaredPods({
-  evidence,
-  workloads,
-}: RuleInput): (budget: DisruptionBudget) => DeclaredPods | undefined {
+export function declaredPods(input: RuleInput): (budget: DisruptionBudget) => DeclaredPods | undefined {
+  const { evidence, workloads } = input;
   const patchedFiles = new Set(evidence.manifests.filter(({ patched }) => patched).map(fileOf));
-  const autoscalers = groupBy(
-    evidence.manifests.filter(({ scales }) => scales),
-    ({ subject, scales }) => [subject.namespace, scales?.kind, scales?.name].join(),
-  );
+  const scaling = evidence.manifests.filter(({ scales }) => scales);
+  const autoscalers = groupBy(scaling, ({ subject, scales }) => [subject.namespace, scales?.kind, scales?.name].join());
   const rangeOf = ({ subject, replicas = 0 }: Workload): { min: number; max: number } => {
-    const [autoscaler] = nearest(
-      subject,
-      autoscalers.get([subject.namespace, subject.kind, subject.name].join()) ?? [],
-    );
-    return autoscaler?.scales ?? { min: replicas, max: replicas };
+    const candidates = autoscalers.get([subject.namespace, subject.kind, subject.name].join()) ?? [];
+    return nearest(subject, candidates)[0]?.scales ?? { min: replicas, max: replicas };
   };
 
   return ({ subject, selector }) => {

@@ -9,7 +9,7 @@ import type { Draft, Rule, RuleInput } from '../rule.js';
 import { countPods, SELECTORS_PER_POD } from '../workload-index.js';
 import { declaredPods, type DeclaredPods } from './declared-pods.js';
 import { drainStalls } from './drain-stalls.js';
-import { BUDGETS_NAMED, budgetsByPods, budgetsBySelection } from './evictions.js';
+import { areAllUnready, BUDGETS_NAMED, budgetsByPods, budgetsBySelection } from './evictions.js';
 import { heldPods } from './held-pods.js';
 import { isEvictedOnlyByKarpenter, karpenterHoldOn, outcomeOfHold } from './karpenter.js';
 import { isEvictedByDrain } from './movable.js';
@@ -151,9 +151,7 @@ function lackOfRoom(
     };
   }
   if (status?.disruptionsAllowed !== 0 || isAwaitingReplacement(pods, status.expectedPods, input)) return undefined;
-  const areAllUnready =
-    pods.length > 0 && pods.every((group) => [...group.pods.values()].every(({ unready }) => unready));
-  if (areAllUnready && budget.unhealthyPodEvictionPolicy === 'AlwaysAllow') return undefined;
+  if (budget.unhealthyPodEvictionPolicy === 'AlwaysAllow' && pods.length > 0 && areAllUnready(pods)) return undefined;
   return {
     severity: 'Warning',
     subject,

@@ -59,7 +59,7 @@ export function evictionWebhooksIn(namespace: string | undefined, moment: Moment
   return covering;
 }
 
-const areAllUnready = memoize((groups: readonly PodGroup[]) =>
+export const areAllUnready = memoize((groups: readonly PodGroup[]) =>
   groups.every(({ pods }) => [...pods.values()].every(({ unready }) => unready)),
 );
 

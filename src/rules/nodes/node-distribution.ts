@@ -4,10 +4,8 @@ import type { Node } from '../../evidence/nodes.js';
 import type { Draft, RuleInput, Unchecked } from '../rule.js';
 
 /** Nodes whose distribution refuses a release on the way to the target. */
-export function* distributionCeilings({
-  evidence: { cluster, nodes },
-  policy: { target },
-}: RuleInput): Generator<Draft> {
+export function* distributionCeilings({ evidence, policy: { target } }: RuleInput): Generator<Draft> {
+  const { cluster, nodes } = evidence;
   for (const node of nodes) {
     const minor = talosMinorOf(node);
     const ceiling = ceilingOf(minor);

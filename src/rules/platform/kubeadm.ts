@@ -8,10 +8,8 @@ import type { Draft, RuleInput } from '../rule.js';
 import { isControlPlane } from './installer.js';
 
 /** What goes wrong in `kubeadm upgrade` itself, though every program accepts its settings. */
-export function* kubeadmFindings({
-  evidence: { cluster, components, nodeStates },
-  policy: { target },
-}: RuleInput): Generator<Draft> {
+export function* kubeadmFindings({ evidence, policy: { target } }: RuleInput): Generator<Draft> {
+  const { cluster, components, nodeStates } = evidence;
   const config = components.find(({ program, followsCluster }) => program === 'kubeadm' && followsCluster);
   if (!cluster || !config || target === cluster.release) return;
   const staticPods = components.filter(
@@ -20,10 +18,8 @@ export function* kubeadmFindings({
   for (const pod of staticPods)
     yield* droppedSettings(pod, [...KUBEADM_DEFAULTS, ...config.settings], cluster.release + 1);
 
-  const servers = Math.max(
-    staticPods.filter(({ program }) => program === 'kube-apiserver').length,
-    nodeStates.filter(isControlPlane).length,
-  );
+  const serverPods = staticPods.filter(({ program }) => program === 'kube-apiserver').length;
+  const servers = Math.max(serverPods, nodeStates.filter(isControlPlane).length);
   const release = KUBELET_NEEDS_ITS_OWN_SERVER;
   if (!config.hasSharedEndpoint || servers < 2 || cluster.release >= release || target < release) return;
   yield {

@@ -103,11 +103,9 @@ export async function recordScrape(usages: Usages, scrape: Scrape): Promise<void
     noteServer(usage, startedAt, Math.max(sampledAt, scrape.requestedAt));
     const counters = coverageOf(usage).webhookCounters;
     for (const { webhook, failedOpen, value } of webhookTotals(scrape.samples).values()) {
-      let counter = counters.find((other) => other.webhook === webhook && other.failedOpen === failedOpen);
-      if (!counter) {
-        counter = { webhook, failedOpen, baselines: [], rises: [] };
-        counters.push(counter);
-      }
+      const stored = counters.find((other) => other.webhook === webhook && other.failedOpen === failedOpen);
+      const counter = stored ?? { webhook, failedOpen, baselines: [], rises: [] };
+      if (!stored) counters.push(counter);
       advance(counter, value, sampling);
     }
   });

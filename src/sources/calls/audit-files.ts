@@ -56,10 +56,8 @@ export async function readAuditFiles(paths: readonly string[], options: AuditFil
   const summary = await summariser.finish(options.signal);
   const read = [...tallies.values()];
   const logged = factsOfUsages(summary.usages, summary.coverage);
-  const holes = holesBetween(
-    read.flatMap(({ span }) => span ?? []),
-    MAX_PAUSE,
-  );
+  const covered = read.flatMap(({ span }) => span ?? []);
+  const holes = holesBetween(covered, MAX_PAUSE);
   const coverage = logged.coverage.map((log) => ({
     ...log,
     holes,

@@ -18,14 +18,12 @@ export async function readCloudLog(log: CloudLog, context: SourceContext): Promi
   const recorder = new UsageRecorder(memoryStore(), () => tracking);
   await recorder.prune(true, isSearchedFor);
   const follower = new CloudLogFollower(log, recorder);
-  const problems = await follower.catchUp(tracking, context.lookback, context.signal).then(
-    () => [],
-    (error: unknown) => {
-      context.signal.throwIfAborted();
-      if (error instanceof CloudLogError) return [problemOf(log, error)];
-      throw error;
-    },
-  );
+  const problems: SourceProblem[] = [];
+  await follower.catchUp(tracking, context.lookback, context.signal).catch((error: unknown) => {
+    context.signal.throwIfAborted();
+    if (!(error instanceof CloudLogError)) throw error;
+    problems.push(problemOf(log, error));
+  });
   await recorder.flush();
   return withoutSilence(readRecordedCalls(follower.objects, context, problems, `Read ${log.name}`));
 }

@@ -6,7 +6,7 @@ import type { CounterIncrease } from '../../evidence/calls.js';
 import type { Reading } from '../../evidence/evidence.js';
 import { MINUTE, SECOND } from '../../text/duration.js';
 import type { SourceContext } from '../context.js';
-import { readingOf } from '../reading.js';
+import { failedReading } from '../reading.js';
 import { describeCounters, recordScrape, scrapeMetrics, scrapeProblem, type Scrape } from './apiserver-metrics.js';
 import { isSameProcess } from './server-metrics.js';
 
@@ -49,8 +49,7 @@ export class CounterPoller {
       } catch (error) {
         context.signal.throwIfAborted();
         // The calls that were seen before still count.
-        const problem = scrapeProblem(error);
-        return readingOf('apiserverMetrics', problem.message, this.#lastFacts, [problem]);
+        return failedReading('apiserverMetrics', scrapeProblem(error), this.#lastFacts);
       }
       this.#dueAt = startedAt + POLL_INTERVAL;
       this.#unstored.set(scrape.startedAt, scrape);

@@ -29,10 +29,8 @@ export function targetOf({ labels }: TimedSample): string {
 
 /** Every API server process that was scraped between two times. */
 export async function findProcesses(client: PrometheusClient, since: number, now: number): Promise<ServerProcess[]> {
-  const servers = await client.at(
-    `max by (job, instance) (last_over_time(${SERVER_SERIES}${range(now - since)}))`,
-    now,
-  );
+  const scraped = `max by (job, instance) (last_over_time(${SERVER_SERIES}${range(now - since)}))`;
+  const servers = await client.at(scraped, now);
   const processes: ServerProcess[] = [];
   for (const target of servers.map(targetOf)) {
     for (let endedBy = now; endedBy > since;) {
@@ -77,10 +75,8 @@ export async function readSteps(
     ...(start < end ? await client.over(query(step), start + step, end, step) : []),
     ...(start < endedBy && end < endedBy ? await client.at(query(endedBy - end), endedBy) : []),
   ];
-  return groupBy(
-    samples.sort((left, right) => left.time - right.time),
-    ({ time }) => time,
-  );
+  samples.sort((left, right) => left.time - right.time);
+  return groupBy(samples, ({ time }) => time);
 }
 
 /** When a process was last scraped, which is within the last step that has a sample of it. */
@@ -102,16 +98,13 @@ function counterQuery(target: string, apiMatchers: readonly string[], window: nu
   const latest = (metric: string, matchers: string, labels: string): string =>
     named(metric, `max by (${labels}) (max_over_time(${metric}{${target},${matchers}}${range(window)}))`);
   const requestLabels = 'group, version, resource, subresource, scope, component, verb, dry_run, code, system_client';
+  const rejectionLabels = 'name, type, operation, error_type, rejection_code';
   return [
     // This gives every step a sample, even before a counter exists, so that its first increase is dated closely.
     latest(METRICS.started, '', 'job'),
     ...apiMatchers.map((matchers) => latest(METRICS.requests, matchers, requestLabels)),
     latest(METRICS.failedOpen, '', 'name, type'),
-    latest(
-      METRICS.rejections,
-      'error_type="calling_webhook_error"',
-      'name, type, operation, error_type, rejection_code',
-    ),
+    latest(METRICS.rejections, 'error_type="calling_webhook_error"', rejectionLabels),
   ].join(' or ');
 }
 

@@ -6,13 +6,13 @@ import { callerKey, isOwnCall, type Announcement, type CallerName, type CallReco
 import { arrayOf } from '../../evidence/collect/schema.js';
 import type { Reading } from '../../evidence/evidence.js';
 import { hasStatus } from '../../kube/api-error.js';
-import { listPages } from '../../kube/list.js';
+import { listItems } from '../../kube/list.js';
 import { DAY, HOUR, startOfHour } from '../../text/duration.js';
 import { count } from '../../text/prose.js';
 import { sum } from '../../collections/sum.js';
 import { OTHER } from '../../calls/ledger/caller.js';
 import type { SourceContext } from '../context.js';
-import { absentReading, readingOf, type SourceProblem } from '../reading.js';
+import { absentReading, failedReading, readingOf, type SourceProblem } from '../reading.js';
 
 const source = 'apiRequestCounts';
 const API: ApiId = { group: 'apiserver.openshift.io', version: 'v1', resource: 'apirequestcounts' };
@@ -46,25 +46,22 @@ export async function readRequestCounts({ client, cluster, tracked, signal }: So
   let objects = 0;
   let oldest = now;
   try {
-    for await (const { items } of listPages(client, { path: listPathOf(API), signal }, PAGE_SIZE)) {
-      for (const item of items) {
-        const { metadata, status = {} } = validate(objectSchema, item, 'an APIRequestCount');
-        objects++;
-        oldest = Math.min(oldest, Date.parse(metadata.creationTimestamp));
-        const [resource = '', version = '', ...group] = metadata.name.split('.');
-        const api = { group: group.join('.'), version, resource };
-        const removed = parseRelease(status.removedInRelease ?? '');
-        if (removed !== undefined) announcements.push({ source, api, removed });
-        else if (!names.has(metadata.name)) continue;
-        const buckets = validate(bucketsSchema, status, `APIRequestCount ${metadata.name}`);
-        calls.push(...recordsOf(api, datedBuckets(buckets, now), now));
-      }
+    for await (const item of listItems(client, { path: listPathOf(API), signal }, PAGE_SIZE)) {
+      const { metadata, status = {} } = validate(objectSchema, item, 'an APIRequestCount');
+      objects++;
+      oldest = Math.min(oldest, Date.parse(metadata.creationTimestamp));
+      const [resource = '', version = '', ...group] = metadata.name.split('.');
+      const api = { group: group.join('.'), version, resource };
+      const removed = parseRelease(status.removedInRelease ?? '');
+      if (removed !== undefined) announcements.push({ source, api, removed });
+      else if (!names.has(metadata.name)) continue;
+      const buckets = validate(bucketsSchema, status, `APIRequestCount ${metadata.name}`);
+      calls.push(...recordsOf(api, datedBuckets(buckets, now), now));
     }
     if (objects === 0) throw new InputError('there are none, so nothing is counting requests');
   } catch (error) {
     signal.throwIfAborted();
-    const problem = problemOf(error);
-    return readingOf(source, problem.message, { calls, announcements }, [problem]);
+    return failedReading(source, problemOf(error), { calls, announcements });
   }
   // Of the 24 hourly slots, OpenShift empties the coming hour's in advance.
   const since = Math.max(oldest, startOfHour(now) - 22 * HOUR);

@@ -81,12 +81,7 @@ export function withOpenWatches(
 
 /** What the deprecation gauge announces, by API. An API with no request counter among the samples is `gaugeOnly`. */
 export function announcementsOf(source: SourceName, samples: readonly Sample[]): Map<string, Announcement> {
-  const counted = new Set(
-    samples
-      .filter(({ name }) => name === METRICS.requests)
-      .map(apiOf)
-      .map(apiName),
-  );
+  const counted = new Set(samples.flatMap((one) => (one.name === METRICS.requests ? apiName(apiOf(one)) : [])));
   const announcements = new Map<string, Announcement>();
   for (const sample of samples) {
     if (sample.name !== METRICS.deprecated || sample.value <= 0) continue;

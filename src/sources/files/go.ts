@@ -1,6 +1,7 @@
 import { LineCounter } from 'yaml';
 import type { Location } from '../../api/report.js';
-import type { FileFacts, SourceUse } from '../../evidence/files.js';
+import type { Facts } from '../../evidence/evidence.js';
+import type { SourceUse } from '../../evidence/files.js';
 import { PRERELEASE_VERSION } from '../../evidence/outdated-versions.js';
 import type { InputFile } from '../../manifests/files.js';
 
@@ -28,7 +29,7 @@ const CONTROLLER_RUNTIME_REPLACED =
   /^[ \t]*(?:replace[ \t]+)?sigs\.k8s\.io\/controller-runtime[ \t].*=>.*[ \t](v\d\S+)/m;
 
 /** Patterns, not a compiler: it finds what is spelt out, outside comments. */
-export function collectGoSource(file: InputFile, facts: FileFacts): void {
+export function collectGoSource(file: InputFile, facts: Facts): void {
   if (!/v\d+(alpha|beta)\d|\+kubebuilder:webhook/i.test(file.text)) return;
   const locate = locatorOf(file);
   const code = file.text.replace(COMMENT_OR_LITERAL, (text) => (text.startsWith('/') ? ' '.repeat(text.length) : text));
@@ -68,7 +69,7 @@ export function collectGoSource(file: InputFile, facts: FileFacts): void {
   }
 }
 
-export function collectGoModule(file: InputFile, facts: FileFacts): void {
+export function collectGoModule(file: InputFile, facts: Facts): void {
   const match = CONTROLLER_RUNTIME_REPLACED.exec(file.text) ?? CONTROLLER_RUNTIME.exec(file.text);
   const version = match?.[1] ?? '';
   // v0.0.0 is how Go names a commit, or a module that is replaced by a folder: either says nothing of its age.

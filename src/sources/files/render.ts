@@ -139,10 +139,8 @@ export class Renderer {
   /** Built through a kustomization of our own, which asks where each object came from. */
   overlay(folder: string, repository: string): Promise<Rendered> {
     return this.#inScratchFolder(async (wrapper) => {
-      const { outside, remote, faults, obstacles, needsPlugin, hasBuiltPlugins } = new OverlayInputs(
-        folder,
-        repository,
-      );
+      const inputs = new OverlayInputs(folder, repository);
+      const { outside, remote, faults, obstacles, needsPlugin, hasBuiltPlugins } = inputs;
       for (const path of outside) this.#omissions.refuse(path);
       if (outside.length > 0) throw new NotRenderable('it reaches outside the repository');
       const [program, verb] = await (this.#kustomize ??= this.#findKustomize());

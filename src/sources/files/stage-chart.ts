@@ -180,9 +180,7 @@ export class StagedChart {
 
 /** Values in which the end of each path is unset, and can be read without an error. */
 function mapsAlong(paths: readonly (readonly string[])[]): object {
-  const byKey = groupBy(
-    paths.filter((path) => path.length > 1),
-    ([key = '']) => key,
-  );
+  const deeper = paths.filter((path) => path.length > 1);
+  const byKey = groupBy(deeper, ([key = '']) => key);
   return Object.fromEntries([...byKey].map(([key, below]) => [key, mapsAlong(below.map((path) => path.slice(1)))]));
 }

@@ -51,14 +51,11 @@ export async function decodeRelease(
   if (release === undefined) throw new InputError('its data is not JSON');
   const { manifest, hooks, chart } = validate(releaseSchema, release, 'it is not a release');
   const crdFiles = (chart?.files ?? []).filter(({ name }) => /^crds\/.*\.(ya?ml|json)$/.test(name));
+  const isUpgrade = (event: string): boolean => event.endsWith('-upgrade');
   const sources = [
     ...sourcesIn(manifest ?? '', 'manifest'),
     ...hooks.flatMap((hook) =>
-      sourcesIn(
-        hook.manifest ?? '',
-        'hook',
-        hook.events.some((event) => event.endsWith('-upgrade')) ? 'upgrade' : 'other',
-      ),
+      sourcesIn(hook.manifest ?? '', 'hook', hook.events.some(isUpgrade) ? 'upgrade' : 'other'),
     ),
     ...crdFiles.flatMap(({ data }) => sourcesIn(Buffer.from(data ?? '', 'base64').toString(), 'crds')),
   ];

@@ -13,6 +13,7 @@ import type { Round } from '../../kube/mirror.js';
 import { SECOND } from '../../text/duration.js';
 
 const REASONS = ['FailedCreate', 'FailedCreatePodSandBox', 'FailedMount', 'FailedAttachVolume'] as const;
+const WARNINGS = { fieldSelector: 'type=Warning' };
 /** Nearly every Pod has its sandbox and volumes by then. */
 const USUAL_START = 10 * SECOND;
 const REREAD_AFTER = 20 * SECOND;
@@ -70,13 +71,9 @@ export class PodEvents {
   }
 
   async #latestIn(namespace: string, signal: AbortSignal): Promise<PodEvent[]> {
-    const request = {
-      path: `/api/v1/namespaces/${namespace}/events`,
-      query: { fieldSelector: 'type=Warning' },
-      signal,
-    };
+    const path = `/api/v1/namespaces/${namespace}/events`;
     const latest = new Map<string, { at: number; event: PodEvent }>();
-    for await (const { items } of listPages(this.#client, request)) {
+    for await (const { items } of listPages(this.#client, { path, query: WARNINGS, signal })) {
       for (const seen of items.flatMap((item) => eventSchema.safeParse(item).data ?? [])) {
         // A string that was cut from a message would keep all of it in memory.
         const [event, at] = [structuredClone(podEventOf(seen)), seen.lastTimestamp ?? 0];

@@ -64,10 +64,8 @@ export class ObjectSource {
   }
 
   async readCrds(teamLabels: readonly string[], round: Round): Promise<{ crds: readonly Crd[]; hasAllCrds: boolean }> {
-    const { mirror } = (this.#resources[0] = this.#resourceOf(CRD_LIST, {
-      isOutdated: outdatedAmong([], []),
-      teamLabels,
-    }));
+    const criteria = { isOutdated: outdatedAmong([], []), teamLabels };
+    const { mirror } = (this.#resources[0] = this.#resourceOf(CRD_LIST, criteria));
     await mirror.refresh(round, this.#lists);
     return { crds: mirror.values().flatMap(({ crds = [] }) => crds), hasAllCrds: mirror.listError === undefined };
   }
