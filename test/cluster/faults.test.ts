@@ -26,7 +26,7 @@ import {
 } from '../support/operator.js';
 import { eventually } from '../support/processes.js';
 import { findingsOf, scan } from '../support/scan.js';
-import { withControlPlane } from '../support/suite.js';
+import { useCleanUp, withControlPlane } from '../support/suite.js';
 
 const ROLES = '/apis/rbac.authorization.k8s.io/v1/roles';
 // More than one page.
@@ -84,6 +84,8 @@ describe('the operator under faults @long', () => {
     expectWhole(await statusOf(plane, 'main'));
   });
 
+  const afterwards = useCleanUp();
+  const deleteAfterwards = (path: string) => afterwards(() => plane.request('DELETE', path));
   afterEach('it recovers without a restart', async function () {
     if (this.currentTest?.isPending()) return;
     proxy.heal();
@@ -114,26 +116,32 @@ describe('the operator under faults @long', () => {
     expect(collections.filter((request) => !/limit=|watch=|metadata\.name/.test(request))).to.deep.equal([]);
 
     const names = Array.from({ length: 20 }, (_, index) => `copy-${index}`);
+    for (const name of names) deleteAfterwards(`${POLICIES}/${name}`);
+    // A slow machine also sees rounds that the operator starts by the clock, which are not the cost of a policy.
+    const timedRounds = () => operator.output().match(/"causes":\[(?![^\]]*"policy")/g)?.length ?? 0;
+    const timedBefore = timedRounds();
     const twenty = await listsDuring(async () => {
-      await Promise.all(
+      const applied = Promise.all(
         names.map((name, index) => applyPolicy(plane, name, { targetVersion: `1.${22 + (index % 3)}` })),
       );
+      // However long they take to store, that spans no more than the round which the first one starts.
+      inject(roleList, ({ pass }) => void applied.then(() => pass()));
+      await applied;
       for (const name of names) await statusOf(plane, name);
     });
     expect(one).to.have.length.above(30);
-    expect(twenty).to.have.length.at.most(2 * one.length + 5);
-    for (const name of names) await plane.json('DELETE', `${POLICIES}/${name}`);
+    expect(twenty).to.have.length.at.most((2 + timedRounds() - timedBefore) * one.length + 5);
   });
 
   it('asks for smaller pages of large objects, and misses none', async () => {
     const path = '/api/v1/namespaces/kube-public/configmaps';
+    deleteAfterwards(path);
     const annotations = { large: 'x'.repeat(200_000) };
     for (let index = 0; index < 40; index++)
       await plane.json('POST', path, { body: { metadata: { name: `large-${index}`, annotations } } });
     const pages: number[] = [];
     for await (const { items } of listPages((await connect({ kubeconfig })).client, { path })) pages.push(items.length);
     expect(pages).to.deep.equal([16, 11, 11, 2]);
-    await plane.json('DELETE', path);
   });
 
   it('waits out a 429 for as long as Retry-After says', async () => {
@@ -244,18 +252,25 @@ describe('the operator under faults @long', () => {
       ({ refuse }) => refuse(500),
     );
     await applyPolicy(plane, 'unwritten', {});
+    deleteAfterwards(`${POLICIES}/unwritten`);
     // The second write is that of the failure.
     await eventually(() => expect(hits.count).to.be.at.least(2));
-    expect(await operator.metrics()).to.contain('policy="unwritten",target_version="1.22",verdict="Blocked"} 1');
-    await plane.json('DELETE', `${POLICIES}/unwritten`);
+    await eventually(async () =>
+      expect(await operator.metrics()).to.contain('policy="unwritten",target_version="1.22",verdict="Blocked"} 1'),
+    );
   });
 
   it('stops auditing when it loses the Lease, and exports the last results as soon as it leads again', async () => {
     const lease = '/apis/coordination.k8s.io/v1/namespaces/default/leases/apiaudit';
     const giveTo = (holderIdentity: string) => plane.json('PATCH', lease, { body: { spec: { holderIdentity } } });
     await giveTo('another replica');
-    await eventually(async () => expect(await operator.metrics()).to.contain('apiaudit_leader 0'), 10_000);
-    expect(await operator.metrics()).not.to.contain('apiaudit_verdict{');
+    await eventually(
+      async () =>
+        expect(await operator.metrics())
+          .to.contain('apiaudit_leader 0')
+          .and.not.contain('apiaudit_verdict{'),
+      10_000,
+    );
     const held: Exchange[] = [];
     let campaigns = 0;
     inject(
@@ -268,7 +283,9 @@ describe('the operator under faults @long', () => {
 
     await giveTo('');
     await eventually(() => expect(held).to.have.length(1));
-    expect(await operator.metrics()).to.contain('policy="main",target_version="1.22",verdict="Ready"} 1');
+    await eventually(async () =>
+      expect(await operator.metrics()).to.contain('policy="main",target_version="1.22",verdict="Ready"} 1'),
+    );
     proxy.heal();
     held[0].pass();
   });
@@ -282,6 +299,9 @@ describe('the operator under faults @long', () => {
       insecureSkipTLSVerify: true,
     };
     const service = { namespace: 'default', name: 'not-there' };
+    afterwards(() =>
+      plane.kubectl(['delete', '--ignore-not-found', 'aap/retiring', 'apiservice/v1beta1.metrics.k8s.io']),
+    );
     await plane.apply({
       apiVersion: 'apiregistration.k8s.io/v1',
       kind: 'APIService',
@@ -293,7 +313,6 @@ describe('the operator under faults @long', () => {
     expect(status.sources?.[0].message).to.contain('Not answering: metrics.k8s.io/v1beta1');
     await applyPolicy(plane, 'retiring', { waivers, retiredApis: [{ apiVersion: 'metrics.k8s.io/v1beta1' }] });
     expect((await statusOf(plane, 'retiring')).verdict).to.equal('Unknown');
-    await plane.kubectl(['delete', 'aap/retiring', 'apiservice/v1beta1.metrics.k8s.io']);
   });
 
   it("is Unknown while a CRD's conversion webhook is down", async () => {
@@ -304,13 +323,15 @@ describe('the operator under faults @long', () => {
     const definition = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com';
     const { versions } = crd('example.com', 'Widget', [{ name: 'v1' }, { name: 'v1alpha1' }]).spec;
     const webhook = { conversionReviewVersions: ['v1'], clientConfig: { url: 'https://127.0.0.1:1/' } };
+    afterwards(() =>
+      plane.json('PATCH', definition, { body: { spec: { conversion: { strategy: 'None', webhook: null } } } }),
+    );
     await plane.json('PATCH', definition, {
       body: { spec: { versions, conversion: { strategy: 'Webhook', webhook } } },
     });
     await eventually(async () =>
       expect(findingsOf(await auditNow(plane, 'main'), 'source-gap')[0].message).to.contain('widgets.example.com'),
     );
-    await plane.json('PATCH', definition, { body: { spec: { conversion: { strategy: 'None', webhook: null } } } });
   });
 
   it('goes on tracking a deprecated CRD version while CRDs cannot be listed', async () => {
@@ -345,20 +366,23 @@ describe('the operator under faults @long', () => {
       1,
     );
     await applyPolicy(plane, 'twin', { waivers });
+    deleteAfterwards(`${POLICIES}/twin`);
     await eventually(() => expect(held).to.have.length(1));
     await plane.json('DELETE', `${POLICIES}/twin`);
     await applyPolicy(plane, 'twin', {});
     held[0].pass();
     expect((await statusOf(plane, 'twin')).verdict).to.equal('Blocked');
-    expect(await operator.metrics()).to.contain(
-      'apiaudit_verdict{policy="twin",target_version="1.22",verdict="Blocked"} 1',
+    await eventually(async () =>
+      expect(await operator.metrics()).to.contain(
+        'apiaudit_verdict{policy="twin",target_version="1.22",verdict="Blocked"} 1',
+      ),
     );
-    await plane.json('DELETE', `${POLICIES}/twin`);
   });
 
   it('has the server refuse a status that was meant for an earlier policy of that name', async () => {
     const policies = new PolicyStore({ changed() {}, removed() {} });
     await applyPolicy(plane, 'reborn', { suspend: true });
+    deleteAfterwards(`${POLICIES}/reborn`);
     policies.update(await plane.json('GET', `${POLICIES}/reborn`));
     await plane.json('DELETE', `${POLICIES}/reborn`);
     await applyPolicy(plane, 'reborn', { suspend: true });
@@ -369,7 +393,6 @@ describe('the operator under faults @long', () => {
     expect((await statusOf(plane, 'reborn')).targetVersion).to.equal(undefined);
     policies.update(await plane.json('GET', `${POLICIES}/reborn`));
     await write();
-    await plane.json('DELETE', `${POLICIES}/reborn`);
   });
 
   it('reads objects and Helm releases from a server that answers in JSON alone', async () => {
@@ -377,12 +400,12 @@ describe('the operator under faults @long', () => {
     const release = gzipSync(JSON.stringify({ name: 'shop', manifest })).toString('base64');
     const metadata = { name: 'shop.v1', labels: { owner: 'helm', name: 'shop', status: 'deployed', version: '1' } };
     await plane.json('POST', '/api/v1/namespaces/default/secrets', { body: { metadata, stringData: { release } } });
+    deleteAfterwards(`/api/v1/namespaces/default/secrets/${metadata.name}`);
     const requests = inject(
       ({ url }) => url.pathname.endsWith(metadata.name) || url.searchParams.has('limit'),
       (exchange) => exchange.pass({ headers: { accept: 'application/json' } }),
     );
     const { summary } = await auditNow(plane, 'main');
-    await plane.json('DELETE', `/api/v1/namespaces/default/secrets/${metadata.name}`);
     expect(requests.count).to.be.above(1);
     expect(summary).to.include({ blockers: 1, waived: STALE_ROLES + 1 });
   });
@@ -413,6 +436,7 @@ describe('the operator under faults @long', () => {
         labels: { owner: 'helm', name, status: 'deployed', version: '1' },
       };
       await plane.json('POST', '/api/v1/namespaces/default/secrets', { body: { metadata, stringData: { release } } });
+      deleteAfterwards(`/api/v1/namespaces/default/secrets/${metadata.name}`);
     }
 
     const status = await auditNow(plane, 'main');
@@ -421,12 +445,9 @@ describe('the operator under faults @long', () => {
       Object.values(status.summary!).reduce((a, b) => a + b),
     );
     expect(JSON.stringify(status).length).to.be.at.most(256 * 1024);
-    // An operator that is busy repeats its last answer.
     await eventually(async () =>
       expect(await operator.metrics()).to.match(/rule="deprecated-api-helm",severity="Blocker".* 20000\n/),
     );
     expect(findingsOf(await scan(plane, '--policy=main'), 'deprecated-api-helm')).to.have.length(20_000);
-    for (const name of names)
-      await plane.json('DELETE', `/api/v1/namespaces/default/secrets/sh.helm.release.v1.${name}.v1`);
   });
 });
