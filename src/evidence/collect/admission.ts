@@ -17,38 +17,26 @@ const webhookSchema = z.object({
   admissionReviewVersions: texts,
   clientConfig: optional(z.object({ service: optional(z.object({ namespace: text, name: text })) })),
 });
+const configurationSchema = z.object({ webhooks: arrayOf(webhookSchema) });
 const matchSchema = optional(z.object({ resourceRules: rules, excludeResourceRules: rules }));
 
-export const reduceWebhooks = reducer(
-  z.object({ webhooks: arrayOf(webhookSchema) }),
-  ({ webhooks }, { subject, facts }) => {
-    for (const [index, webhook] of webhooks.entries()) {
-      const {
-        name = `number ${index + 1}`,
-        sideEffects,
-        admissionReviewVersions: reviewVersions,
-        namespaceSelector,
-        objectSelector,
-      } = webhook;
-      const target = webhook.clientConfig?.service;
-      const service = target && { namespace: target.namespace ?? '', name: target.name ?? '' };
-      const hasConditions = webhook.matchConditions.length > 0;
-      const failsClosed = webhook.failurePolicy === 'Fail';
-      facts.webhooks.push({
-        subject,
-        name,
-        sideEffects,
-        reviewVersions,
-        failsClosed,
-        service,
-        namespaceSelector,
-        objectSelector,
-        hasConditions,
-      });
-      facts.admissionMatches.push({ subject, webhook: name, rules: at(`/webhooks/${index}/rules`, webhook.rules) });
-    }
-  },
-);
+export const reduceWebhooks = reducer(configurationSchema, ({ webhooks }, { subject, facts }) => {
+  for (const [index, { name = `number ${index + 1}`, clientConfig, ...webhook }] of webhooks.entries()) {
+    const target = clientConfig?.service;
+    facts.webhooks.push({
+      subject,
+      name,
+      sideEffects: webhook.sideEffects,
+      reviewVersions: webhook.admissionReviewVersions,
+      failsClosed: webhook.failurePolicy === 'Fail',
+      service: target && { namespace: target.namespace ?? '', name: target.name ?? '' },
+      namespaceSelector: webhook.namespaceSelector,
+      objectSelector: webhook.objectSelector,
+      hasConditions: webhook.matchConditions.length > 0,
+    });
+    facts.admissionMatches.push({ subject, webhook: name, rules: at(`/webhooks/${index}/rules`, webhook.rules) });
+  }
+});
 
 /** Policies have `matchConstraints`, and their bindings `matchResources`. */
 export const reduceAdmissionPolicy = reducer(

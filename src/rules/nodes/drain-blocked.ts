@@ -13,7 +13,7 @@ import { areAllUnready, BUDGETS_NAMED, budgetsByPods, budgetsBySelection } from 
 import { heldPods } from './held-pods.js';
 import { isEvictedOnlyByKarpenter, karpenterHoldOn, outcomeOfHold } from './karpenter.js';
 import { isEvictedByDrain } from './movable.js';
-import { asItsOperatorMeans, unjudgedBudgets } from './operator-budgets.js';
+import { adjustForOperatorManagedBudget, unjudgedBudgets } from './operator-budgets.js';
 
 const ANY_NUMBER_OF_PODS = 1e6;
 
@@ -59,7 +59,9 @@ export const drainBlocked: Rule = {
             : (lackOfRoom(budget, pods, outcomeOfHold(hold), input) ??
               (pods.length === 0 ? tooFewReplicas(budget, declaredFor(budget)) : undefined));
         const draft =
-          rivals.length > 0 ? overlap(budget, rivals) : tooTight && asItsOperatorMeans(tooTight, budget, hold, input);
+          rivals.length > 0
+            ? overlap(budget, rivals)
+            : tooTight && adjustForOperatorManagedBudget(tooTight, budget, hold, input);
         if (!draft) continue;
         const owner = budget.controller && { ...budget.controller, namespace: budget.subject.namespace };
         yield { ...draft, owner, workload: evicted[0] && workloads.ofPods(evicted[0])?.subject };

@@ -7,7 +7,7 @@ import { evictionWebhooksIn } from './evictions.js';
 import { outcomeOfHold, type KarpenterHold } from './karpenter.js';
 
 /** Corrects the finding on a budget with no room, if its operator keeps it so on purpose. Undefined if all is well. */
-export function asItsOperatorMeans(
+export function adjustForOperatorManagedBudget(
   draft: Draft,
   budget: DisruptionBudget,
   hold: KarpenterHold | undefined,
