@@ -26,6 +26,8 @@ export interface App {
   /** Asked when a Pod is made, and for a Pod that stays whenever the answer may have changed. */
   fate?: (node: SimulatedNode, app: App) => Fate;
   startsIn?: number;
+  /** How often the Pods that have been there for long restarted at first. */
+  earlyRestarts?: number;
   maxUnavailable?: number;
   revision?: number;
   image?: string;
@@ -369,8 +371,9 @@ export class SimulatedCluster {
     if (fate === 'unready') return status(false, fateSince);
     const period = fate === 'restarts' ? 75 * SECOND : 40 * SECOND;
     const restartCount =
-      fate === 'ready' ? 0 : fate === 'stumbles' ? 1 : Math.floor(age / period) + Number(fate === 'crashes');
-    const crashedAt = fate === 'stumbles' ? began : this.now - (age % period);
+      (createdAt < NOW ? (app.earlyRestarts ?? 0) : 0) +
+      (fate === 'ready' ? 0 : fate === 'stumbles' ? 1 : Math.floor(age / period) + Number(fate === 'crashes'));
+    const crashedAt = fate === 'ready' || fate === 'stumbles' ? began : this.now - (age % period);
     if (restartCount === 0) return status(true, began);
     const backingOff = fate === 'crashes' && { state: { waiting: { reason: 'CrashLoopBackOff' } } };
     return status(!backingOff, backingOff ? began : crashedAt, {

@@ -153,6 +153,30 @@ describe('a drain before any roll', () => {
     expect(cluster.run(10 * MINUTE).report.rollHealth?.health).to.equal('Healthy');
   });
 
+  it('is not blamed for a node that was lost before its cordon, even once a roll begins', () => {
+    const cluster = started();
+    cluster.node('a').lostAt = cluster.now;
+    cluster.run(10 * MINUTE, MINUTE).startDrain('a');
+    expect(cluster.run().report.rollHealth?.health).to.equal('Healthy');
+    cluster.addNode('new', NEW_KERNEL);
+    expect(cluster.run(10 * MINUTE, MINUTE).report).to.include({ verdict: 'Ready' });
+  });
+
+  it('is blamed for a node that was cordoned and went down while no operator ran', () => {
+    const cluster = started();
+    Object.assign(cluster.node('a'), { isCordoned: true, lostAt: cluster.now + MINUTE });
+    cluster.changeLeader();
+    expect(cluster.run(10 * MINUTE, 10 * MINUTE).run().report.rollHealth?.health).to.equal('Failing');
+  });
+
+  it('is not a cordon that has stood for hours when a new pool is slow to boot', () => {
+    const cluster = started()
+      .drain('a')
+      .run(2 * HOUR, HOUR);
+    cluster.addNode('new', { pool: 'next', ...NEW_KERNEL, readyAt: cluster.now + 8 * MINUTE });
+    expect(cluster.run(7 * MINUTE, MINUTE).report.rollHealth?.health).to.equal('Healthy');
+  });
+
   it('takes a deleted node for gone, and not for down', () => {
     const cluster = started({ name: 'web', replicas: 2 }).drain('a');
     cluster.node('a').lostAt = cluster.now;

@@ -184,6 +184,15 @@ describe('what a roll breaks', () => {
     });
   }
 
+  it('is a Pod that had restarted once just before its move, and a few times months ago', () => {
+    let onOld: Fate = 'ready';
+    const runsOn = ({ name }) => name === 'a' || name === 'new';
+    const fate = ({ name }) => (name === 'a' ? onOld : 'crashes');
+    const cluster = started({ name: 'web', earlyRestarts: 3, runsOn, fate });
+    onOld = 'stumbles';
+    expect(cluster.run(MINUTE, MINUTE).replace('a', 'new', NEW_KERNEL).settle()).to.equal('Failing');
+  });
+
   it('is a DaemonSet that gets no Pod on the new nodes, however many follow the first', () => {
     const cluster = started({ name: 'agent', kind: 'DaemonSet' });
     cluster.apps.get('agent')!.refusal = 'a webhook denies them';

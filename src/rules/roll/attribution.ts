@@ -43,9 +43,12 @@ export function attributionAmong(
       (siblings.size < MAX_TEMPLATES ? siblingsOf(troubled.workload, pod?.traits, scene) : NO_SIBLINGS);
     siblings.set(key, alike);
     if (node && isNewBuild(node.build, scene)) {
-      const isShared = shared.has(nodeFault) && !wasUnwellBefore(placementOf(trouble, node, scene), troubled);
-      const follows = troubled.workload.type === 'job' ? failsAtFirstRun : failsOnNewBuild;
-      if (isShared || follows(trouble, node, troubled, alike, scene)) return onNode(node, scene);
+      const isShared = shared.has(nodeFault) && !wasUnwellBefore(placementOf(trouble.pod, node, scene), troubled);
+      const follows =
+        troubled.workload.type === 'job'
+          ? failsAtFirstRun(trouble, node, troubled, scene)
+          : failsOnNewBuild(trouble, node, troubled, alike, scene);
+      if (isShared || follows) return onNode(node, scene);
     }
     return (
       ofMove(trouble, troubled, alike, scene) ??
@@ -107,7 +110,7 @@ function siblingsOf(workload: LiveWorkload, template: Template | undefined, scen
 }
 
 /** When a Pod came to its node's present build. */
-function placementOf({ pod }: Trouble, node: NodeState, scene: Scene): number {
+export function placementOf(pod: Trouble['pod'], node: NodeState, scene: Scene): number {
   return Math.max(pod?.startedAt ?? 0, arrivalOf(node, scene));
 }
 
@@ -125,7 +128,7 @@ function failsOnNewBuild(
 ): boolean {
   const { workload, lastGood } = troubled;
   if (siblings.runOnOld && siblings.allFailOnNew) return true;
-  const placedAt = placementOf(trouble, node, scene);
+  const placedAt = placementOf(trouble.pod, node, scene);
   const window = ATTRIBUTION_WINDOW * workload.settleTime;
   const isOnEveryNode = workload.type === 'daemon' || workload.type === 'static';
   const isProven =
@@ -143,13 +146,7 @@ function failsOnNewBuild(
   );
 }
 
-function failsAtFirstRun(
-  trouble: DatedTrouble,
-  node: NodeState,
-  troubled: Troubled,
-  _: Siblings,
-  scene: Scene,
-): boolean {
+function failsAtFirstRun(trouble: DatedTrouble, node: NodeState, troubled: Troubled, scene: Scene): boolean {
   const { workload, lastGood } = troubled;
   const succeededAt = lastSuccessOf(workload);
   if (succeededAt === undefined || !scene.progress.roll || wasUnwellBefore(trouble.pod?.startedAt ?? 0, troubled))

@@ -1,5 +1,5 @@
 import { keyOfObject } from '../../api/finding.js';
-import type { Unhealthy } from '../../api/memory.js';
+import type { Drain, Unhealthy } from '../../api/memory.js';
 import { formatRelease } from '../../catalog/release.js';
 import { memoize } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
@@ -7,9 +7,16 @@ import type { ApiService } from '../../evidence/objects.js';
 import type { Subject } from '../../evidence/subject.js';
 import { DAY, formatTime } from '../../text/duration.js';
 import { backendsOf } from '../admission/interception.js';
-import { afterControlPlane, onNode, type DatedTrouble, type Origin, type Troubled } from './attribution.js';
+import {
+  afterControlPlane,
+  onNode,
+  placementOf,
+  type DatedTrouble,
+  type Origin,
+  type Troubled,
+} from './attribution.js';
 import { isCandidate, keyOfBuild } from './builds.js';
-import { ATTRIBUTION_WINDOW, hasLasted, isAttributed, STEADY_SHARE } from './history.js';
+import { ATTRIBUTION_WINDOW, hasLasted, isAttributed, isWithin, STEADY_SHARE } from './history.js';
 import { arrivalOf, describeBuild, isDrainOfRoll, isNewBuild, type Scene } from './scene.js';
 import { lastSuccessOf } from './troubles.js';
 import { topControllerOf, type LiveWorkload } from './workloads.js';
@@ -43,19 +50,10 @@ export function caseOfWorkload(
       Number(right.node?.subject.name === known?.node) - Number(left.node?.subject.name === known?.node) ||
       left.since - right.since,
   );
-  const otherFailing = attributed.length > 0 ? all.length - attributed.length : known?.otherFailing;
+  const otherFailing = attributed.length > 0 ? all.length - attributed.length || undefined : known?.otherFailing;
+  const hasBecomeDue = first !== undefined && isDue(fromFirstRun(first, troubled), workload, scene);
   const record = first
-    ? {
-        ...inTrouble(
-          workload.key,
-          first,
-          known,
-          isSettled,
-          isDue(fromFirstRun(first, troubled), workload, scene),
-          scene,
-        ),
-        otherFailing: otherFailing || undefined,
-      }
+    ? { ...inTrouble(workload.key, first, known, isSettled, hasBecomeDue, scene), otherFailing }
     : known &&
       (workload.type === 'job'
         ? untilItSucceeds(known, workload, scene)
@@ -167,19 +165,17 @@ export function caseOfNode(node: NodeState, known: Unhealthy | undefined, scene:
   const { subject, build, readiness } = node;
   if (!node.notReady || node.isPreempted) return caseOfObject(subject, undefined, known, scene);
   const since = readiness?.since ?? (known ? Date.parse(known.since) : scene.now);
-  const drain = scene.drains.get(subject.name);
+  const [{ roll }, { settleTime }] = [scene.progress, scene.policy];
+  const drainedAt = scene.drains.get(subject.name)?.since;
   const originOf = (): Origin | undefined => {
-    if (
-      isNewBuild(build, scene) &&
-      scene.progress.roll &&
-      since - arrivalOf(node, scene) <= ATTRIBUTION_WINDOW * scene.policy.settleTime
-    ) {
-      // Long after its roll, a build is just today's.
-      const isRecent = !hasLasted(scene.progress.roll.endedAt, DAY, since);
-      if (isRecent) return { isRoll: true, context: `With the new ${describeBuild(node, scene)}` };
-    }
-    if (drain?.since !== undefined)
-      return { isRoll: isDrainOfRoll(keyOfBuild(build), drain.since, scene), context: 'Since it was drained' };
+    // Long after its roll, a build is just today's.
+    const isNew = roll && isNewBuild(build, scene) && !hasLasted(roll.endedAt, DAY, since);
+    if (isNew && since - arrivalOf(node, scene) <= ATTRIBUTION_WINDOW * settleTime)
+      return { isRoll: true, context: `With the new ${describeBuild(node, scene)}` };
+    // A node that was lost first is cordoned only to be taken away.
+    const wasLostFirst = since < Math.min(Date.parse(drainedAt ?? ''), scene.lastAuditAt) - STEADY_SHARE * settleTime;
+    if (drainedAt !== undefined && (known !== undefined || !wasLostFirst))
+      return { isRoll: isDrainOfRoll(keyOfBuild(build), drainedAt, scene), context: 'Since it was drained' };
     if (known) return { isRoll: !known.afterDrain, context: known.context ?? '' };
     return unreadyNewPools(scene).has(keyOfBuild(build))
       ? { isRoll: false, context: 'While other nodes are drained, and no node of its new pool is Ready' }
@@ -190,9 +186,9 @@ export function caseOfNode(node: NodeState, known: Unhealthy | undefined, scene:
 }
 
 /** During a drain, the builds of new pools that cannot take its Pods. No Pod lands there, so no roll would ever begin. */
-const unreadyNewPools = memoize(({ evidence, progress, drains, moves, now }: Scene): Set<string> => {
-  const isDraining = moves.size > 0 || [...drains.values()].some(({ since }) => since !== undefined);
-  if (!isDraining) return new Set();
+const unreadyNewPools = memoize(({ evidence, policy, progress, drains, moves, now }: Scene): Set<string> => {
+  const isRecent = ({ since }: Drain): boolean => isWithin(since, ATTRIBUTION_WINDOW * policy.settleTime, now);
+  if (moves.size === 0 && ![...drains.values()].some(isRecent)) return new Set();
   const builds = new Set(progress.builds?.filter((build) => !build.role && isCandidate(build, now)).map(keyOfBuild));
   for (const { build, notReady } of evidence.nodeStates) if (!notReady) builds.delete(keyOfBuild(build));
   return builds;
@@ -218,17 +214,11 @@ export function caseOfApiService(
     if (pods.length > 0 && pods.every(({ unready }) => unready)) return undefined;
     const isUnchanged = (time: number): boolean =>
       backends.every((group) => (scene.workloads.controllerOf(group)?.templateChangedAt ?? 0) <= time);
-    const moved = pods
-      .flatMap((pod) => {
-        const node = scene.workloads.nodeOf(pod);
-        const placedAt = node && Math.max(pod.startedAt, arrivalOf(node, scene));
-        return placedAt &&
-          isNewBuild(node.build, scene) &&
-          Math.abs(since - placedAt) <= ATTRIBUTION_WINDOW * settleTime
-          ? node
-          : [];
-      })
-      .at(0);
+    const [moved] = pods.flatMap((pod) => {
+      const node = scene.workloads.nodeOf(pod);
+      if (!node || !isNewBuild(node.build, scene)) return [];
+      return Math.abs(since - placementOf(pod, node, scene)) <= ATTRIBUTION_WINDOW * settleTime ? node : [];
+    });
     const { roll } = scene.progress;
     if (!roll || !isUnchanged(Date.parse(roll.startedAt))) return undefined;
     return moved && !hasLasted(roll.endedAt, settleTime, since)
@@ -258,13 +248,7 @@ function caseOfObject(
     return record && { subject, troubles: [], record };
   }
   if (!trouble.origin && !isReported) return undefined;
-  const record = inTrouble(
-    keyOfObject(subject),
-    trouble,
-    known,
-    isReported,
-    scene.now - trouble.since >= settleTime,
-    scene,
-  );
+  const hasBecomeDue = scene.now - trouble.since >= settleTime;
+  const record = inTrouble(keyOfObject(subject), trouble, known, isReported, hasBecomeDue, scene);
   return { subject, troubles: [trouble], record };
 }

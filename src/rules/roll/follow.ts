@@ -85,7 +85,8 @@ export function follow(moment: Moment, cluster: Cluster, history: History | unde
       return unsettled ? [[move.workload, unsettled] as const] : [];
     }),
   );
-  const scene = sceneOf(moment, progress, moves, new Map(drains.map(({ drain }) => [drain.node, drain])));
+  const byNode = new Map(drains.map(({ drain }) => [drain.node, drain]));
+  const scene = sceneOf(moment, { progress, lastAuditAt: seen?.lastAuditAt ?? now, moves, drains: byNode });
 
   const traces = new Map<string, Trace>();
   const troubled: Troubled[] = [];

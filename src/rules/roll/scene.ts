@@ -9,6 +9,7 @@ import { isOpen, type Progress } from './progress.js';
 export interface Scene extends Moment {
   readonly progress: Progress;
   readonly isRolling: boolean;
+  readonly lastAuditAt: number;
   /** By workload. */
   readonly moves: ReadonlyMap<string, Move>;
   /** By node. */
@@ -17,10 +18,10 @@ export interface Scene extends Moment {
   readonly roles: ReadonlyMap<string, KnownBuild['role']>;
 }
 
-export function sceneOf(moment: Moment, progress: Progress, moves: Scene['moves'], drains: Scene['drains']): Scene {
+export function sceneOf(moment: Moment, seen: Pick<Scene, 'progress' | 'lastAuditAt' | 'moves' | 'drains'>): Scene {
   const { evidence, policy, now } = moment;
-  const isRolling = isOpen(progress.roll, policy.settleTime, now);
-  const roles = new Map(progress.builds?.map((build) => [keyOfBuild(build), build.role]));
+  const isRolling = isOpen(seen.progress.roll, policy.settleTime, now);
+  const roles = new Map(seen.progress.builds?.map((build) => [keyOfBuild(build), build.role]));
   const releases = new Set(evidence.nodeStates.flatMap(({ kubelet }) => kubelet ?? []));
   // With no roll to go by, as in a scan, the newest kubelets are still known to be the newer build.
   if (!isRolling && releases.size > 1) {
@@ -28,7 +29,7 @@ export function sceneOf(moment: Moment, progress: Progress, moves: Scene['moves'
     for (const { build, kubelet } of evidence.nodeStates)
       roles.set(keyOfBuild(build), kubelet === newest ? 'new' : 'old');
   }
-  return { ...moment, progress, isRolling, moves, drains, roles };
+  return { ...moment, ...seen, isRolling, roles };
 }
 
 export function isNewBuild(build: Build | undefined, { roles }: Scene): boolean {

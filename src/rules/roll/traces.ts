@@ -10,7 +10,6 @@ import { isReady, isSameTemplate, type LiveWorkload } from './workloads.js';
 
 /** What the last audit saw of a workload. There is too much of it to store, so a new leader does without. */
 export interface Trace extends Crashes {
-  readonly workload: LiveWorkload;
   readonly lastGood?: LastGood;
   /** The nodes that have had this static Pod, and the pools in which every node had. */
   readonly homes?: { readonly nodes: ReadonlySet<string>; readonly pools: ReadonlySet<string | undefined> };

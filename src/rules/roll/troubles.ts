@@ -28,6 +28,7 @@ export interface Trouble {
 
 /** What the last audit knew of a workload's crashes. */
 export interface Crashes {
+  readonly workload: LiveWorkload;
   readonly seenAt: number;
   /** By name, since when its Pods had been crashing. */
   readonly crashingSince: ReadonlyMap<string, number>;
@@ -41,6 +42,8 @@ export function troublesOf(workload: LiveWorkload, moment: Moment, earlier?: Cra
   return other ? [other, ...ofPods] : ofPods;
 }
 
+const crashCountsOf = memoize(({ pods }: LiveWorkload) => new Map(pods.map(({ pod }) => [pod.name, pod.crash?.count])));
+
 function troubleOfPod(
   { pod, node }: PodState,
   { settleTime }: LiveWorkload,
@@ -52,9 +55,10 @@ function troubleOfPod(
   if (isBackingOff || (crash && now - crash.at < settleTime)) {
     // The cluster dates only the latest crash. The others may go back to the last audit, or to the Pod's start.
     const latest = crash?.at ?? unreadySince(pod, node);
+    const countBefore = (earlier && crashCountsOf(earlier.workload).get(pod.name)) ?? 0;
     const since =
       earlier?.crashingSince.get(pod.name) ??
-      (crash?.count === 1 ? latest : Math.max(pod.startedAt, earlier?.seenAt ?? 0));
+      (crash && crash.count <= countBefore + 1 ? latest : Math.max(pod.startedAt, earlier?.seenAt ?? 0));
     const isRepeated = crash !== undefined && crash.count >= REPEATED_CRASHES && crash.at - since >= settleTime;
     const reason = (isBackingOff ? unready?.reason : crash?.reason) ?? 'CrashLoopBackOff';
     const description = `its Pods keep crashing: ${reason}`;
