@@ -2,7 +2,7 @@ import { describeObject, failsRoll, isBrokenNow, nameAll } from '../api/finding.
 import type { Finding } from '../api/report.js';
 import { describeRollSoFar, hasEnded, type Roll, type RollHealth } from '../api/roll.js';
 import { formatRelease } from '../catalog/release.js';
-import type { Following, History } from '../rules/roll/follow.js';
+import type { Following, History, Observed } from '../rules/roll/follow.js';
 import { ATTRIBUTION_WINDOW, isAttributed, isWithin, type RememberedReport } from '../rules/roll/history.js';
 import { isNewBuild } from '../rules/roll/scene.js';
 import { upgradeStalled } from '../rules/roll/upgrade-stalled.js';
@@ -12,7 +12,6 @@ import { compareText } from '../text/compare.js';
 import { formatTime } from '../text/duration.js';
 import { listOf } from '../text/prose.js';
 
-type Observed = Extract<Following, { phase: 'Observed' }>;
 type Account = Pick<RememberedReport, 'upgrade' | 'roll' | 'rollHealth' | 'kubeletVersions' | 'memory'>;
 
 /** What the operator adds to a report: how far the roll has come, whether it may go on, and what the next audit needs. */

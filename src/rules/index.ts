@@ -29,7 +29,8 @@ import { podCannotReturn } from './nodes/pod-cannot-return.js';
 import { changedBehaviour } from './platform/changed-behaviour.js';
 import { componentConfig } from './platform/component-config.js';
 import { platformUpgradeGate } from './platform/platform-upgrade-gate.js';
-import { ROLL_RULES } from './roll/index.js';
+import { upgradeRegression } from './roll/upgrade-regression.js';
+import { upgradeStalled } from './roll/upgrade-stalled.js';
 import type { Rule } from './rule.js';
 import { sourceGap } from './source-gap.js';
 
@@ -37,7 +38,8 @@ import { sourceGap } from './source-gap.js';
 export const RULES: readonly Rule[] = [
   // First among Warnings, so that a full status keeps the gaps that decide its verdict.
   sourceGap,
-  ...ROLL_RULES,
+  upgradeRegression,
+  upgradeStalled,
   deprecatedApiCall,
   deprecatedApiObject,
   removedKindObject,

@@ -177,6 +177,17 @@ describe('a drain before any roll', () => {
     expect(cluster.run(7 * MINUTE, MINUTE).report.rollHealth?.health).to.equal('Healthy');
   });
 
+  it('is not held by a new pool that has been down for more than a day', () => {
+    const cluster = started({ name: 'web', replicas: 2 });
+    cluster.addNode('gpu', { pool: 'gpu', ...NEW_KERNEL, readyAt: Infinity });
+    expect(
+      cluster
+        .run(25 * HOUR, HOUR)
+        .drain('a')
+        .settle(),
+    ).to.equal('Healthy');
+  });
+
   it('takes a deleted node for gone, and not for down', () => {
     const cluster = started({ name: 'web', replicas: 2 }).drain('a');
     cluster.node('a').lostAt = cluster.now;

@@ -173,11 +173,12 @@ export function caseOfNode(node: NodeState, known: Unhealthy | undefined, scene:
     if (isNew && since - arrivalOf(node, scene) <= ATTRIBUTION_WINDOW * settleTime)
       return { isRoll: true, context: `With the new ${describeBuild(node, scene)}` };
     // A node that was lost first is cordoned only to be taken away.
-    const wasLostFirst = since < Math.min(Date.parse(drainedAt ?? ''), scene.lastAuditAt) - STEADY_SHARE * settleTime;
-    if (drainedAt !== undefined && (known !== undefined || !wasLostFirst))
+    const wasUpAt = (time: string): boolean =>
+      since >= Math.min(Date.parse(time), scene.lastAuditAt) - STEADY_SHARE * settleTime;
+    if (drainedAt !== undefined && (known !== undefined || wasUpAt(drainedAt)))
       return { isRoll: isDrainOfRoll(keyOfBuild(build), drainedAt, scene), context: 'Since it was drained' };
     if (known) return { isRoll: !known.afterDrain, context: known.context ?? '' };
-    return unreadyNewPools(scene).has(keyOfBuild(build))
+    return scene.now - since < DAY && unreadyNewPools(scene).has(keyOfBuild(build))
       ? { isRoll: false, context: 'While other nodes are drained, and no node of its new pool is Ready' }
       : undefined;
   };

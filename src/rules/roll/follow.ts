@@ -42,18 +42,18 @@ export interface Sighting {
   readonly traces: ReadonlyMap<string, Trace>;
 }
 
-export type Following =
-  /** Nothing is concluded while nodes, Pods or workloads cannot be listed, and nothing is forgotten. */
-  | { readonly phase: 'CannotObserve' }
-  | {
-      readonly phase: 'Observed';
-      readonly scene: Scene;
-      readonly workloads: ReadonlyMap<string, LiveWorkload>;
-      readonly drains: readonly DrainState[];
-      readonly cases: readonly Case[];
-      readonly upgrade?: Upgrade;
-      readonly sighting: Sighting;
-    };
+export interface Observed {
+  readonly phase: 'Observed';
+  readonly scene: Scene;
+  readonly workloads: ReadonlyMap<string, LiveWorkload>;
+  readonly drains: readonly DrainState[];
+  readonly cases: readonly Case[];
+  readonly upgrade?: Upgrade;
+  readonly sighting: Sighting;
+}
+
+/** Nothing is concluded while nodes, Pods or workloads cannot be listed, and nothing is forgotten. */
+export type Following = Observed | { readonly phase: 'CannotObserve' };
 
 /** The one step from what was last known, and what is seen now, to what is known next. */
 export function follow(moment: Moment, cluster: Cluster, history: History | undefined): Following | undefined {
@@ -110,15 +110,8 @@ export function follow(moment: Moment, cluster: Cluster, history: History | unde
     hasBuild(node) ? node : (previous?.nodes.get(node.subject.name) ?? []),
   );
   const sighting = { at: now, nodes: new Map(known.map((node) => [node.subject.name, node])), traces };
-  return {
-    phase: 'Observed',
-    scene,
-    workloads,
-    drains,
-    cases,
-    upgrade: upgradeOf(progress, last, cluster, nodes, now),
-    sighting,
-  };
+  const upgrade = upgradeOf(progress, last, cluster, nodes, now);
+  return { phase: 'Observed', scene, workloads, drains, cases, upgrade, sighting };
 }
 
 /** A workload whose kind is not read is seen only by its Pods, so it is kept for a while after the last has gone. */

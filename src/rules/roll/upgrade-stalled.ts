@@ -11,12 +11,10 @@ import { kubectl } from '../remedies.js';
 import type { Draft, Rule } from '../rule.js';
 import { keyOfBuild } from './builds.js';
 import { holdsIn, podsToEvict, type HeldPod, type Hold } from './drains.js';
-import type { Following } from './follow.js';
+import type { Observed } from './follow.js';
 import { hasLasted } from './history.js';
 import { isDrainOfRoll } from './scene.js';
 import { topControllerOf, type LiveWorkload } from './workloads.js';
-
-type Observed = Extract<Following, { phase: 'Observed' }>;
 
 /** The Pods of one workload that keep one node from emptying. */
 interface Stall {

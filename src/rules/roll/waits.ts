@@ -1,12 +1,10 @@
 import type { NodeState } from '../../evidence/nodes.js';
 import { count } from '../../text/prose.js';
 import type { Wait } from '../rule.js';
-import type { Following } from './follow.js';
+import type { Observed } from './follow.js';
 import { ATTRIBUTION_WINDOW, isAttributed, isWithin, STEADY_SHARE } from './history.js';
 import { arrivalOf, isNewBuild, type Scene } from './scene.js';
 import { isSettled, topControllerOf, type LiveWorkload } from './workloads.js';
-
-type Observed = Extract<Following, { phase: 'Observed' }>;
 
 /** What has yet to show whether it survives the roll. */
 export function* waitsOf({ scene, workloads, cases, sighting }: Observed): Generator<Wait> {
