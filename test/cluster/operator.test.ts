@@ -165,11 +165,14 @@ describe('the operator', () => {
     });
 
     it('carries on when the API server is killed, and moves `next` on when it comes back upgraded', async () => {
+      const saysReady = /policy="main".*verdict="Ready"\} 1/;
       await ownPolicy('pinned', { targetVersion: '1.21', interval: '1s' });
+      await eventually(async () => expect(await operator.metrics()).to.match(saysReady));
       await plane.stopApiServer();
-      await eventually(async () =>
-        expect(await operator.metrics()).to.match(/policy="main".*verdict="Unknown"\} 1/),
-      ).finally(() => plane.restart('1.22'));
+      // It says Unknown once an audit fails, or nothing once it cannot renew the Lease, whichever comes first.
+      await eventually(async () => expect(await operator.metrics()).to.not.match(saysReady)).finally(() =>
+        plane.restart('1.22'),
+      );
       await eventually(async () =>
         expect(await statusOf(plane, 'main')).to.include({ targetVersion: '1.23', verdict: 'Ready' }),
       );
