@@ -301,6 +301,12 @@ describe('what a roll does not break', () => {
       ),
     'a Pod that exits once as it starts': () => rolled(started({ name: 'web', ...onA, fate: onNewKernel('stumbles') })),
     'an old fault': () => rolled(started({ name: 'web', ...onA, fate: () => 'restarts' }).run(10 * MINUTE)),
+    'a new app that had crashed once before the roll': () => {
+      const cluster = started();
+      cluster.addApp({ name: 'web', ...onA, fate: () => 'restarts' });
+      cluster.addNode('new', NEW_KERNEL);
+      return cluster.run(100 * SECOND).drain('a');
+    },
     'a bad deploy': () => {
       const cluster = started({
         name: 'web',

@@ -4,7 +4,7 @@ import { memoize } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { Workload } from '../../evidence/objects.js';
 import { keyOfBuild } from './builds.js';
-import { ATTRIBUTION_WINDOW, isAttributed, isWithin, unwellSince } from './history.js';
+import { ATTRIBUTION_WINDOW, isAttributed, isLoneCrash, isWithin } from './history.js';
 import { arrivalOf, describeBuild, isDrainOfRoll, isNewBuild, type Scene } from './scene.js';
 import type { LastGood } from './traces.js';
 import { lastSuccessOf, type Trouble } from './troubles.js';
@@ -114,9 +114,12 @@ export function placementOf(pod: Trouble['pod'], node: NodeState, scene: Scene):
   return Math.max(pod?.startedAt ?? 0, arrivalOf(node, scene));
 }
 
-function wasUnwellBefore(time: number, { record }: Troubled): boolean {
+function wasUnwellBefore(time: number, { workload, record, lastGood }: Troubled): boolean {
+  if (!record || record.lacksPods || isAttributed(record)) return false;
+  const since = Date.parse(record.since);
+  const hadWorked = lastGood !== undefined && since - lastGood.since >= workload.settleTime;
   // A stored time is rounded down to the second.
-  return !(record && isAttributed(record)) && unwellSince(record) < time - 1000;
+  return since < time - 1000 && !(hadWorked && isLoneCrash(record));
 }
 
 function failsOnNewBuild(

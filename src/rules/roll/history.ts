@@ -3,7 +3,6 @@ import type { Report } from '../../api/report.js';
 import type { Policy } from '../../api/settings.js';
 import { resourceName } from '../../catalog/api-id.js';
 import type { Evidence } from '../../evidence/evidence.js';
-import { SECOND } from '../../text/duration.js';
 import type { WorkloadIndex } from '../workload-index.js';
 
 /** A report of the operator's, with what it carries to the next audit. */
@@ -22,9 +21,6 @@ export const ATTRIBUTION_WINDOW = 3;
 /** A Pod has settled once it has been ready for this share of `settleTime`. */
 export const STEADY_SHARE = 0.1;
 
-/** A kubelet restarts a container ten seconds after its first crash, and an audit may see that as late again. */
-const ONE_CRASH = 30 * SECOND;
-
 /** Whether at least so long has passed since a stored time. False for one that was never stored. */
 export function hasLasted(since: string | undefined, duration: number, now: number): boolean {
   return since !== undefined && now - Date.parse(since) >= duration;
@@ -40,12 +36,9 @@ export function isAttributed({ afterUpgradeTo, afterDrain }: Unhealthy): boolean
   return afterUpgradeTo !== undefined || afterDrain === true;
 }
 
-/** Since when a workload has been unwell. To be short of a Pod, or to have recovered from a single crash, is not that. */
-export function unwellSince(record: Unhealthy | undefined): number {
-  if (!record || record.lacksPods) return Infinity;
-  const { since, healthySince, severity } = record;
-  const wasBrief = healthySince !== undefined && isWithin(since, ONE_CRASH, Date.parse(healthySince));
-  return wasBrief && !severity ? Infinity : Date.parse(since);
+/** A crash counts as both the start of a trouble and of the recovery from it, until there is a second. */
+export function isLoneCrash({ since, healthySince, severity }: Unhealthy): boolean {
+  return healthySince === since && !severity;
 }
 
 /** As `resourceName` spells them, so that none can be taken for a custom resource of the same name. */

@@ -5,7 +5,7 @@ import type { NodeState } from '../../evidence/nodes.js';
 import type { CreationError } from '../../evidence/pods.js';
 import { formatTime } from '../../text/duration.js';
 import { keyOfBuild } from './builds.js';
-import { ATTRIBUTION_WINDOW, hasLasted, unwellSince, type Moment } from './history.js';
+import { ATTRIBUTION_WINDOW, hasLasted, isLoneCrash, type Moment } from './history.js';
 import type { Trace } from './traces.js';
 import { isReady, isSameTemplate, isSettled, templateOf, type LiveWorkload, type PodState } from './workloads.js';
 
@@ -58,8 +58,9 @@ export function withDisplacements(
   record: Unhealthy | undefined,
   { lastAuditAt, now }: { lastAuditAt: number; now: number },
 ): Move | undefined {
+  const troubleSince = record && !record.lacksPods && !isLoneCrash(record) ? Date.parse(record.since) : Infinity;
   // Beside a replica that is always sick, a Pod is well once it has stayed ready.
-  const readyBy = Math.max(unwellSince(record), now - before.settleTime);
+  const readyBy = Math.max(troubleSince, now - before.settleTime);
   const hasOnlyStumbled = ({ pod: { crash, startedAt }, state }: PodState): boolean =>
     state === 'restarted' && crash !== undefined && crash.at - startedAt >= before.settleTime;
   const wasWell = (one: PodState): boolean =>
