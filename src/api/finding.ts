@@ -29,8 +29,8 @@ export function serviceAccountOf(username: string | undefined): { namespace: str
 }
 
 /** Tells an object from every other. */
-export function keyOfObject({ namespace, name, ...type }: ObjectRef): string {
-  return `${qualifiedKind(type)} ${namespace === undefined ? name : `${namespace}/${name}`}`;
+export function keyOfObject(object: ObjectRef): string {
+  return `${qualifiedKind(object)} ${object.namespace === undefined ? '' : `${object.namespace}/`}${object.name}`;
 }
 
 /** `Deployment spark/spark-operator`. It has the group only where the kind could be taken for a built-in one. */

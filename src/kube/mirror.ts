@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type PQueue from 'p-queue';
 import * as z from 'zod';
 import { validate } from '../errors.js';
-import { compareText } from '../text/compare.js';
 import { HOUR, MINUTE, SECOND } from '../text/duration.js';
 import { hasStatus } from './api-error.js';
 import { backoff } from './backoff.js';
@@ -92,7 +91,7 @@ export class Mirror<Value> {
 
   /** By namespace and name, so that the order in which objects changed cannot show in a report. */
   values(): Value[] {
-    const keys = [...this.#values.keys()].sort(compareText);
+    const keys = [...this.#values.keys()].sort();
     return keys.map((key) => this.#values.get(key)).filter((value) => value !== undefined);
   }
 

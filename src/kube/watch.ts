@@ -15,10 +15,12 @@ const GRACE = 10 * SECOND;
 /** Under the minute after which many load balancers drop a quiet connection. */
 const PERIOD = 50 * SECOND;
 
-const eventSchema = z.object({
-  type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']),
-  object: z.looseObject({ metadata: z.looseObject({ resourceVersion: z.string().optional() }) }),
-});
+const eventSchema = z.compile(
+  z.object({
+    type: z.enum(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK', 'ERROR']),
+    object: z.looseObject({ metadata: z.looseObject({ resourceVersion: z.string().optional() }) }),
+  }),
+);
 
 export interface Watcher {
   /** Where the next watch starts. Each event moves it on. */

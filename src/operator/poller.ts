@@ -1,6 +1,7 @@
 import type { ClusterChange, ClusterReader, Gathered, Survey } from '../audit/gather.js';
 import type { Needs } from '../audit/needs.js';
 import { apiName } from '../catalog/api-id.js';
+import { sum } from '../collections/sum.js';
 import type { TrackedApi } from '../evidence/calls.js';
 import { backoff } from '../kube/backoff.js';
 import { formatDuration, MINUTE, SECOND } from '../text/duration.js';
@@ -12,6 +13,9 @@ const DEBOUNCE = SECOND;
 const POLICY_DEBOUNCE = SECOND / 4;
 /** However fast the cluster changes, it starts rounds no more often than this. */
 const SPACING = 6 * SECOND;
+/** An audit costs more with each Pod, so a large cluster gets fewer. A gate must still have its answer within 15 seconds. */
+const SPACING_PER_POD = SECOND / 5000;
+const MAX_SPACING = 10 * SECOND;
 /** A quiet cluster is still asked this often whether it has a new API server, or was restored from a backup. */
 const IDLE_INTERVAL = 30 * SECOND;
 /** How long discovery may take to show what a new CRD serves. */
@@ -71,6 +75,7 @@ export class Poller {
   #gapRetries = 0;
   #failures = 0;
   #changeReadAt = -Infinity;
+  #spacing = SPACING;
   #isClosed = false;
 
   constructor(hooks: PollerHooks) {
@@ -96,13 +101,13 @@ export class Poller {
 
   /** Publishes again within this time even if nothing changes, as something is about to settle. */
   publishWithin(delay: number): void {
-    if (this.#failures === 0) this.#schedule('time', Math.min(Math.max(delay, DEBOUNCE), SPACING));
+    if (this.#failures === 0) this.#schedule('time', Math.min(Math.max(delay, DEBOUNCE), this.#spacing));
   }
 
   noteChange(change: ClusterChange): void {
     if (this.#failures > 0 && !this.#round) return;
     if (change === 'crds') this.#due.set('crds', performance.now() + DISCOVERY_LAG);
-    const delay = Math.max(DEBOUNCE, this.#changeReadAt + SPACING - performance.now());
+    const delay = Math.max(DEBOUNCE, this.#changeReadAt + this.#spacing - performance.now());
     this.#schedule(change === 'value' ? 'change' : 'watch', delay);
   }
 
@@ -187,6 +192,8 @@ export class Poller {
       this.#due.set('retry', now + backoff(++this.#failures, MAX_BACKOFF));
     } else {
       this.#failures = 0;
+      const pods = sum(read.readings.map(({ facts }) => facts.pods?.length ?? 0));
+      this.#spacing = Math.min(Math.max(SPACING, pods * SPACING_PER_POD), MAX_SPACING);
       this.#due.set('time', now + IDLE_INTERVAL);
       if (read.isPolled) this.#due.set('interval', now + this.#hooks.wanted().interval);
       this.#retryNewGaps(read, causes.includes('retry'));

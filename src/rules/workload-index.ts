@@ -28,10 +28,12 @@ const groupsByPod = memoize(
   (groups: readonly PodGroup[]) =>
     new Map(groups.flatMap((group) => [...group.pods.keys()].map((name) => [name, group]))),
 );
-const workloadsByProgram = memoize((all: readonly Workload[]) => {
-  const own = all.filter(({ controller }) => !isBuiltIn(controller, 'CronJob'));
-  const runs = own.flatMap((workload) => [...programsOf(workload)].map((program) => ({ program, workload })));
-  return groupBy(runs, ({ program }) => program);
+/** Undefined for a program that several run. */
+const workloadByProgram = memoize((all: readonly Workload[]) => {
+  const byProgram = new Map<string | undefined, Workload | undefined>();
+  for (const workload of all.filter(({ controller }) => !isBuiltIn(controller, 'CronJob')))
+    for (const program of programsOf(workload)) byProgram.set(program, byProgram.has(program) ? undefined : workload);
+  return byProgram;
 });
 
 /** Follows pods, service accounts and field managers to the workload that someone owns. */
@@ -170,7 +172,7 @@ export class WorkloadIndex {
 
   /** The one workload that runs a program. A field manager is named after its program unless it chooses otherwise. */
   ofProgram(program: string): Workload | undefined {
-    return only(workloadsByProgram(this.#all).get(program) ?? [])?.workload;
+    return workloadByProgram(this.#all).get(program);
   }
 
   #in(namespace: string | undefined): readonly Workload[] {
@@ -217,7 +219,10 @@ export function workloadOfPods(group: PodTraits, podName: string): Workload {
 }
 
 function programsOf({ subject, images }: Workload): Set<string | undefined> {
-  return new Set([subject.name, ...images.map((image) => image.slice(image.lastIndexOf('/') + 1).split(/[:@]/, 1)[0])]);
+  return new Set([
+    subject.name,
+    ...images.map((image) => /^[^:@]*/.exec(image.slice(image.lastIndexOf('/') + 1))?.[0]),
+  ]);
 }
 
 function only<Item>(items: readonly Item[]): Item | undefined {

@@ -25,6 +25,16 @@ describe('the poller', () => {
     expect(operator.rounds).to.deep.equal(Array(10).fill('memory'));
   });
 
+  it('publishes six times a minute at most in a cluster of 50,000 Pods or more', async () => {
+    const traits = { subject: { kind: 'Pod', name: '' }, labels: {}, deprecatedFields: [], refusedFields: [] };
+    operator.change({ pods: Array(60_000).fill({ name: 'web', startedAt: 0, isTerminating: true, traits }) });
+    for (let changes = 0; changes < 60; changes++) {
+      await advance(SECOND);
+      operator.notify('value');
+    }
+    expect(operator.rounds).to.deep.equal(Array(6).fill('memory'));
+  });
+
   it('runs discovery twice for a new CRD, as the first may be too early', async () => {
     operator.notify('crds');
     await advance(HOUR);

@@ -242,11 +242,11 @@ function datedTroublesOf(
   scene: Scene,
 ): DatedTrouble[] {
   const { spec, pods } = workload;
-  const move = scene.moves.get(workload.key);
+  const move = spec ? undefined : scene.moves.get(workload.key);
   // With no replica count, it lacks what it had. With no Pod at all and no reason given, it may as well have been deleted.
-  const failure = move && !spec ? creationErrorOf(move, workload, scene) : undefined;
+  const failure = move && creationErrorOf(move, workload, scene);
   const lack =
-    move && !spec && (failure ?? pods.length > 0) && pods.every(isReady)
+    move && (failure ?? pods.length > 0) && pods.every(isReady)
       ? missingPods(move.ready - pods.length, failure)
       : undefined;
   const all = [
