@@ -4,6 +4,7 @@ import { groupBy } from '../../collections/group-by.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { PodGroup } from '../../evidence/pods.js';
 import type { RuleInput } from '../rule.js';
+import { runningIn } from './movable.js';
 
 type Scene = Pick<RuleInput, 'evidence' | 'workloads'>;
 
@@ -26,8 +27,7 @@ export function karpenterHoldOn(
   groups: readonly PodGroup[],
   { evidence, workloads }: Scene,
 ): KarpenterHold | undefined {
-  const running = groups.flatMap(({ pods }) => [...pods.values()]).filter(({ isTerminating }) => !isTerminating);
-  const nodes = running.flatMap((pod) => workloads.nodeOf(pod) ?? []);
+  const nodes = runningIn(groups).flatMap((pod) => workloads.nodeOf(pod) ?? []);
   const own = groupBy(nodes.filter(karpenterPoolOf), karpenterPoolOf);
   const deletions = [...own].map(([name, [{ labels }]]) => {
     const limit = evidence.nodePools.find(({ subject }) => subject.name === name)?.terminationGracePeriod;

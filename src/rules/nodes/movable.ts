@@ -35,7 +35,7 @@ export function movableWorkloads(evidence: Evidence, workloads: WorkloadIndex): 
   });
 }
 
-function runningIn(groups: readonly PodGroup[]): Pod[] {
+export function runningIn(groups: readonly PodGroup[]): Pod[] {
   const running: Pod[] = [];
   for (const { pods } of groups) for (const pod of pods.values()) if (!pod.isTerminating) running.push(pod);
   return running;
