@@ -10,7 +10,7 @@ import type { Gap } from '../evidence/evidence.js';
 import type { Subject } from '../evidence/subject.js';
 import { RULES } from '../rules/index.js';
 import { releaseOfServer } from '../rules/roll/control-plane.js';
-import type { AddedLater, Draft, RuleInput, Wait } from '../rules/rule.js';
+import type { Draft, RuleInput, Wait } from '../rules/rule.js';
 import { isAboutDrains, isGap, ruleOf } from '../rules/traits.js';
 import { prefixed, truncate } from '../text/prose.js';
 import { compareText } from '../text/compare.js';
@@ -28,9 +28,9 @@ export function findAll(input: RuleInput, address?: ClusterAddress): Finding[] {
   const { evidence, policy } = input;
   const namespaces = new Map(evidence.namespaces.map((subject) => [subject.name, subject]));
   const gaps = [...input.gaps, ...RULES.flatMap((rule) => [...(rule.gaps?.(input) ?? [])])];
-  const findings = new Map<string, Finding>();
+  const [findings, withGaps] = [new Map<string, Finding>(), { ...input, gaps }];
   for (const rule of RULES) {
-    for (const draft of rule.check({ ...input, gaps })) {
+    for (const draft of rule.check(withGaps)) {
       const known = draft.confirms && findings.get(idOf(draft.confirms.rule, { ...draft, key: draft.confirms.key }));
       if (known) {
         known.confirmed = true;
@@ -156,7 +156,10 @@ function complete(rule: string, draft: Draft, input: RuleInput, address?: Cluste
     pipedTo: remedy.pipedTo,
     nothingToDo: (severity === 'Info' && draft.nothingToDo) || undefined,
     laterSteps: draft.laterSteps?.length ? draft.laterSteps : undefined,
-  } satisfies Record<Exclude<keyof Finding, AddedLater>, unknown>;
+    waiver: undefined,
+    firstSeen: undefined,
+    change: undefined,
+  } satisfies Record<keyof Finding, unknown>;
 }
 
 function withShortNames<Named extends object>(named: Named | undefined): Named | undefined {

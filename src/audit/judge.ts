@@ -5,6 +5,7 @@ import type { Settings } from '../api/settings.js';
 import { verdictOf } from '../api/verdict.js';
 import { formatRelease, resolveTarget } from '../catalog/release.js';
 import { supportEndOf } from '../catalog/support.js';
+import { memoizeBy } from '../collections/memoize.js';
 import type { Cluster } from '../evidence/cluster.js';
 import { mergeReadings, type Reading } from '../evidence/evidence.js';
 import { RULES } from '../rules/index.js';
@@ -24,9 +25,12 @@ import { helmNotChecked, readingsFor, sourceStatusOf } from './source-states.js'
 import { answersByRelease, causesAmong, doubts, safeThrough, shortWatch, summarize } from './verdict.js';
 import { applyWaivers, isWaived, withCurrentIds } from './waivers.js';
 
-export interface Audit {
+interface Read {
   readonly readings: readonly Reading[];
   readonly cluster?: Cluster;
+}
+
+interface Terms {
   readonly settings: Settings;
   readonly now: number;
   /** Suggested commands name this cluster. */
@@ -34,8 +38,8 @@ export interface Audit {
 }
 
 /** From what the sources read to the report. It is pure, and every command and the operator go through it. */
-export function judge(audit: Audit): Report {
-  return judgeWith(undefined, audit).report;
+export function judge(audit: Read & Terms): Report {
+  return judgeWith(undefined, audit, audit).report;
 }
 
 export interface Judged {
@@ -46,11 +50,20 @@ export interface Judged {
   readonly isSettling: boolean;
 }
 
+/** Policies that want the same sources share their evidence, and so whatever follows from it alone. */
+const evidenceFor = memoizeBy(
+  (read: Read, { disabledSources, requiredSources }: Settings) => [read, disabledSources, requiredSources],
+  (read, settings) => {
+    const readings = readingsFor(read.readings, settings, read.cluster !== undefined);
+    return { readings, evidence: mergeReadings(readings, read.cluster) };
+  },
+);
+
 /** The same for the operator, which also knows its last report, and so can follow a roll. */
-export function judgeWith(history: History | undefined, { cluster, settings, now, address, ...audit }: Audit): Judged {
+export function judgeWith(history: History | undefined, read: Read, { settings, now, address }: Terms): Judged {
+  const { cluster } = read;
   const policy = { ...settings, target: resolveTarget(settings.target, cluster?.release) };
-  const readings = readingsFor(audit.readings, settings, cluster !== undefined);
-  const evidence = mergeReadings(readings, cluster);
+  const { readings, evidence } = evidenceFor(read, settings);
   const input = ruleInputOf(evidence, policy, now, history);
   const sources = readings.map((reading) => sourceStatusOf(reading, input.gaps, evidence.coverage));
 

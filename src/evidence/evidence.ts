@@ -119,9 +119,9 @@ export type Evidence = Facts & { readonly cluster?: Cluster; readonly podGroups:
 export function mergeFacts(parts: Iterable<Partial<Facts> | undefined>): Facts {
   const merged = emptyFacts();
   for (const part of parts) {
-    for (const [name, items] of Object.entries<unknown[] | undefined>(part ?? {})) {
-      const list: unknown[] = merged[name as keyof Facts];
-      for (const item of items ?? []) list.push(item);
+    for (const name of Object.keys(part ?? {}) as (keyof Facts)[]) {
+      const list: unknown[] = merged[name];
+      for (const item of part?.[name] ?? []) list.push(item);
     }
   }
   return merged;

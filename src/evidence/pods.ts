@@ -86,8 +86,9 @@ export interface PodEvent extends CreationError {
 
 export function groupPods(all: readonly Pod[]): PodGroup[] {
   return [...groupBy(all, ({ traits }) => traits)].map(([traits, pods]) => ({
+    // Added after the spread, this would give each group a hidden class of its own in Node 20, and slow every rule.
+    pods: new Map(pods.map((pod) => [pod.name, pod])),
     ...traits,
     subject: { ...traits.subject, name: pods[0].name },
-    pods: new Map(pods.map((pod) => [pod.name, pod])),
   }));
 }

@@ -38,15 +38,19 @@ const READS = {
 } as const;
 type Cause = keyof typeof READS;
 
-/** The cluster as one round saw it, or why it could not be read. */
-export type Snapshot = (Gathered | { readonly error: unknown }) & {
+export interface RoundTimes {
   /** These two are on the monotonic clock. */
   readonly startedAt: number;
   /** When the sources that cannot be watched were last read. */
   readonly polledAt: number;
-  /** It has every change up to this time, in epoch milliseconds. */
+  /** It has every change up to this time. These two are in epoch milliseconds. */
   readonly currentAt: number;
-};
+  /** Every policy is judged as of this time, however long it waits for its turn. */
+  readonly endedAt: number;
+}
+
+/** The cluster as one round saw it, or why it could not be read. */
+export type Snapshot = (Gathered | { readonly error: unknown }) & { readonly times: RoundTimes };
 
 export interface PollerHooks {
   readonly log: Log;
@@ -89,9 +93,9 @@ export class Poller {
   }
 
   /** Up to when a snapshot has every change. For the latest, that moves on for as long as nothing changes. */
-  currentUntil(snapshot: Snapshot): number {
-    const isQuiet = snapshot === this.latest && !this.#round && !this.#due.has('change') && !this.#due.has('watch');
-    return isQuiet ? Math.max(snapshot.currentAt, this.#reader.currentAt) : snapshot.currentAt;
+  currentUntil(times: RoundTimes): number {
+    const isQuiet = times === this.latest?.times && !this.#round && !this.#due.has('change') && !this.#due.has('watch');
+    return isQuiet ? Math.max(times.currentAt, this.#reader.currentAt) : times.currentAt;
   }
 
   /** Reads everything soon: a policy has changed, or the API server is back. */
@@ -150,8 +154,9 @@ export class Poller {
     this.#round = undefined;
     if (this.#isClosed) return;
 
-    const polledAt = read.isPolled ? startedAt : (this.latest?.polledAt ?? startedAt);
-    this.latest = { ...read, startedAt, polledAt, currentAt: Math.min(startTime, this.#reader.currentAt) };
+    const polledAt = read.isPolled ? startedAt : (this.latest?.times.polledAt ?? startedAt);
+    const currentAt = Math.min(startTime, this.#reader.currentAt);
+    this.latest = { ...read, times: { startedAt, polledAt, currentAt, endedAt: Date.now() } };
     this.#planNext(read, causes);
     this.#hooks.log.debug('read the cluster', { causes, milliseconds: Math.round(performance.now() - startedAt) });
     this.#hooks.onSnapshot();

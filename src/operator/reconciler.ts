@@ -16,7 +16,7 @@ import { LastReports } from './last-reports.js';
 import type { Log } from './log.js';
 import type { NamespaceWriter } from './namespace-writer.js';
 import type { PolicyStore, StoredPolicy } from './policy-store.js';
-import type { Poller, Snapshot } from './poller.js';
+import type { Poller, RoundTimes, Snapshot } from './poller.js';
 import type { RollWriter } from './roll-writer.js';
 import { seriesOf, verdictSeries, type Series } from './series.js';
 import { isNews, nextStatus, staleReasonOf, type NotAudited, type Outcome } from './status.js';
@@ -48,8 +48,9 @@ interface Run {
 
 /** What this replica has done for a policy since the policy last changed. */
 interface Progress {
-  /** The last snapshot whose outcome is in the cluster. */
-  judged?: Snapshot;
+  /** Of the last snapshot whose outcome is in the cluster. All of it would be too much to keep beside the next. */
+  judged?: RoundTimes;
+  cluster?: Gathered['cluster'];
   rollHealth?: RollHealth;
   /** When the sources were polled for the status that was last written. */
   writtenFor?: number;
@@ -114,7 +115,8 @@ export class Reconciler {
     await this.#resume(run, settings);
     const snapshot = this.#parts.poller()?.latest;
     // A changed policy is judged on fresh evidence, which is on its way.
-    if (!snapshot || snapshot.polledAt < policy.changedAt || snapshot === this.#progress.get(policy)?.judged) return;
+    if (!snapshot || snapshot.times.polledAt < policy.changedAt) return;
+    if (snapshot.times === this.#progress.get(policy)?.judged) return;
     try {
       if ('error' in snapshot) throw snapshot.error;
       await this.#audit(run, settings, snapshot);
@@ -143,34 +145,35 @@ export class Reconciler {
   async #audit(run: Run, settings: Settings, snapshot: Snapshot & Gathered): Promise<void> {
     const { policy, log, signal } = run;
     const { namespaces, leaseNamespace } = this.#parts;
+    const { times, cluster } = snapshot;
     const earlier = await this.#lastReports.of(policy, signal);
     const began = performance.now();
     const history = { policyName: policy.name, last: earlier, previous: this.#sightings.get(policy.name) };
-    const { report: found, sighting, isSettling } = judgeWith(history, { ...snapshot, settings, now: Date.now() });
+    const { report: found, sighting, isSettling } = judgeWith(history, snapshot, { settings, now: times.endedAt });
     this.#sightings.set(policy.name, sighting);
     const { report, newBlockers } = this.#lastReports.add(policy, found, earlier);
     const judged = performance.now();
-    const series = seriesOf(report, settings, judged - snapshot.startedAt);
+    const series = seriesOf(report, settings, judged - times.startedAt);
     if (isSettling) this.#parts.poller()?.publishWithin(settings.settleTime / 10);
     await namespaces?.publish(policy, namespaceReportsOf(report, settings, leaseNamespace));
-    namespaces?.announce(newBlockers, snapshot.cluster, log);
+    namespaces?.announce(newBlockers, cluster, log);
     await this.#parts.rolls.record(policy.name, report, run);
 
-    const { judged: last, writtenFor = -Infinity } = this.#progress.get(policy) ?? {};
+    const { writtenFor = -Infinity, ...last } = this.#progress.get(policy) ?? {};
     // Once in each interval, and after a discovery between polls, it is written so that it says how each source is doing.
-    const isRediscovered =
-      last?.polledAt === snapshot.polledAt && 'cluster' in last && last.cluster !== snapshot.cluster;
-    const isDue = isRediscovered || snapshot.polledAt - writtenFor >= settings.interval * 0.99;
+    const isRediscovered = last.judged?.polledAt === times.polledAt && last.cluster !== cluster;
+    const isDue = isRediscovered || times.polledAt - writtenFor >= settings.interval * 0.99;
     const hasOwnReport = (namespace: string): boolean => namespaces?.covers(policy, namespace) ?? false;
     const isWritten = await this.#publish(run, { reason: 'Succeeded', report, hasOwnReport }, series, isDue);
     this.#progress.set(policy, {
-      judged: snapshot,
+      judged: times,
+      cluster,
       rollHealth: report.rollHealth,
-      writtenFor: isDue ? snapshot.polledAt : writtenFor,
+      writtenFor: isDue ? times.polledAt : writtenFor,
     });
 
     const { verdict, targetVersion, summary } = report;
-    const milliseconds = Math.round(judged - snapshot.startedAt);
+    const milliseconds = Math.round(judged - times.startedAt);
     const [judging, writing] = [judged - began, performance.now() - judged].map(Math.round);
     log[isWritten ? 'info' : 'debug']('audited', { targetVersion, verdict, ...summary, milliseconds });
     log.debug('time spent', { judging, writing });

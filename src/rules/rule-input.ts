@@ -3,6 +3,7 @@ import type { Report } from '../api/report.js';
 import type { Policy } from '../api/settings.js';
 import { splitApiVersion } from '../catalog/api-id.js';
 import { isBuiltInGroup } from '../catalog/apis.js';
+import { memoize } from '../collections/memoize.js';
 import type { Evidence, Gap } from '../evidence/evidence.js';
 import { assess } from './add-ons/assessment.js';
 import { installationsOf } from './add-ons/installations.js';
@@ -13,12 +14,18 @@ import type { RuleInput } from './rule.js';
 import { follow, type History } from './roll/follow.js';
 import { WorkloadIndex } from './workload-index.js';
 
+/** All the policies that are judged on the same evidence share these. */
+const workloadsIn = memoize((evidence: Evidence) => {
+  const workloads = new WorkloadIndex(evidence);
+  return { workloads, movable: movableWorkloads(evidence, workloads) };
+});
+
 /** Works out once what many rules need. */
 export function ruleInputOf(evidence: Evidence, policy: Policy, now: number, history?: History): RuleInput {
   const addOns = installationsOf(evidence, policy).map((found) => assess(found, evidence, policy.target));
   const apiStatuses = apiStatusesFor(evidence, policy, plannedDropsOf(addOns));
   const gaps = gapsThatMatter(evidence, policy, apiStatuses);
-  const [last, workloads] = [history?.last, new WorkloadIndex(evidence)];
+  const { workloads, movable } = workloadsIn(evidence);
   return {
     evidence,
     policy,
@@ -27,8 +34,8 @@ export function ruleInputOf(evidence: Evidence, policy: Policy, now: number, his
     gaps,
     addOns,
     workloads,
-    movable: movableWorkloads(evidence, workloads),
-    witnessed: witnessedIn(last),
+    movable,
+    witnessed: witnessedIn(history?.last),
     following: evidence.cluster && follow({ evidence, workloads, policy, now }, evidence.cluster, history),
   };
 }

@@ -29,8 +29,7 @@ export interface RuleInput {
   readonly following?: Following;
 }
 
-/** These are set once a finding is complete. */
-export type AddedLater = 'waiver' | 'firstSeen' | 'change';
+type AddedLater = 'waiver' | 'firstSeen' | 'change';
 type AddedByAudit = AddedLater | 'id' | 'rule' | 'team' | 'object' | 'overdue' | 'cameTrue' | 'confirmed';
 
 /** A finding before the audit gives it its id, team and waiver. */

@@ -1,6 +1,6 @@
 import { keyOfObject, refOf, serviceAccountOf } from '../api/finding.js';
 import type { ObjectRef, Owner } from '../api/report.js';
-import { isBuiltIn, qualifiedKind } from '../catalog/kinds.js';
+import { isBuiltIn } from '../catalog/kinds.js';
 import { productOf, type CallRecord } from '../evidence/calls.js';
 import type { Evidence } from '../evidence/evidence.js';
 import type { NodeState } from '../evidence/nodes.js';
@@ -23,6 +23,7 @@ const podIndexOf = memoize(
 );
 const templateIndexOf = memoize((all: readonly Workload[]) => new LabelIndex(all, ({ podLabels = {} }) => podLabels));
 const podsByAccount = memoize((all: readonly PodGroup[]) => groupBy(all, ({ serviceAccount }) => serviceAccount));
+const workloadsByName = memoize((all: readonly Workload[]) => groupBy(all, ({ subject }) => subject.name));
 const workloadsByAccount = memoize((all: readonly Workload[]) => groupBy(all, ({ serviceAccount }) => serviceAccount));
 const groupsByPod = memoize(
   (groups: readonly PodGroup[]) =>
@@ -41,7 +42,6 @@ export class WorkloadIndex {
   readonly #all: readonly Workload[];
   readonly #workloads: Map<string | undefined, Workload[]>;
   readonly #podGroups: Map<string | undefined, PodGroup[]>;
-  readonly #named = new Map<string | undefined, Map<string, Workload>>();
   readonly #services: Map<string, Labels>;
   readonly #nodes: Map<string | undefined, NodeState>;
   readonly #events: Map<string, PodEvent>;
@@ -126,14 +126,10 @@ export class WorkloadIndex {
   }
 
   /** The workload that controls some pods directly; a ReplicaSet stands for its Deployment. */
-  controllerOf({ subject, controller }: PodTraits): Workload | undefined {
-    if (!controller || !isBuiltIn(controller, 'ReplicaSet')) return this.#find(subject.namespace, controller);
-    if (
-      this.#controllers.size > 0 &&
-      this.#controllers.has(keyOfObject({ ...controller, namespace: subject.namespace }))
-    )
-      return undefined;
-    return this.#find(subject.namespace, { kind: 'Deployment', name: controller.name.replace(/-[^-]+$/, '') });
+  controllerOf({ subject: { namespace }, controller }: PodTraits): Workload | undefined {
+    if (!controller || !isBuiltIn(controller, 'ReplicaSet')) return this.#find(namespace, controller);
+    if (this.#controllers.size > 0 && this.#controllers.has(keyOfObject({ namespace, ...controller }))) return undefined;
+    return this.#find(namespace, { kind: 'Deployment', name: controller.name.replace(/-[^-]+$/, '') });
   }
 
   /** The workload at the top of some pods' chain: a Job gives way to its CronJob. */
@@ -184,16 +180,8 @@ export class WorkloadIndex {
   }
 
   #find(namespace: string | undefined, controller: Controller | undefined): Workload | undefined {
-    if (!controller) return undefined;
-    let named = this.#named.get(namespace);
-    if (!named) {
-      const workloads = this.#workloads.get(namespace) ?? [];
-      named = new Map(
-        workloads.map((workload) => [`${qualifiedKind(workload.subject)}/${workload.subject.name}`, workload]),
-      );
-      this.#named.set(namespace, named);
-    }
-    return named.get(`${qualifiedKind(controller)}/${controller.name}`);
+    const namesakes = controller && workloadsByName(this.#in(namespace)).get(controller.name);
+    return namesakes?.findLast(({ subject }) => subject.kind === controller?.kind && subject.group === controller.group);
   }
 }
 

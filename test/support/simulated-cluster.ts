@@ -248,10 +248,8 @@ export class SimulatedCluster {
   }
 
   #audit(): void {
-    const { report, sighting } = judgeWith(
-      { policyName: 'main', last: this.report, previous: this.#sighting },
-      this.evidence(),
-    );
+    const [history, audit] = [{ policyName: 'main', last: this.report, previous: this.#sighting }, this.evidence()];
+    const { report, sighting } = judgeWith(history, audit, audit);
     [this.report, this.#sighting] = [report, sighting];
     this.reports.push(report);
     const policy = { name: 'main', uid: '1', generation: 1, spec: { problem: '' }, changedAt: 0 };

@@ -55,7 +55,8 @@ async function replay(recording: readonly Entry[]): Promise<Audit[]> {
     facts.podEvents.push(...(await podEvents.read(facts, { signal: new AbortController().signal, fromMemory: true })));
     const { report, sighting } = judgeWith(
       { policyName: 'main', last: audits.at(-1)?.report, previous },
-      { readings: [{ source: 'objects', state: 'Ok', message: '', facts }], cluster, settings, now },
+      { readings: [{ source: 'objects', state: 'Ok', message: '', facts }], cluster },
+      { settings, now },
     );
     previous = sighting;
     audits.push({ step, report });

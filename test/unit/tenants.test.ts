@@ -240,7 +240,7 @@ describe('any object with oversized or deeply nested parts', () => {
       let history: Parameters<typeof judgeWith>[0] = { policyName: 'main' };
       for (const [at, release] of [24, 25, 25].entries()) {
         const audit = { readings, cluster: clusterAt(release), settings: SETTINGS, now: NOW + at * 20 * MINUTE };
-        const { report, sighting } = judgeWith(history, audit);
+        const { report, sighting } = judgeWith(history, audit, audit);
         history = { policyName: 'main', last: report, previous: sighting };
         for (const { message, fix, commands, ...rest } of report.findings) {
           expect(message.length).to.be.at.most(2000);

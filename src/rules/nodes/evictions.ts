@@ -1,4 +1,4 @@
-import { memoize } from '../../collections/memoize.js';
+import { memoize, memoizeBy } from '../../collections/memoize.js';
 import type { DisruptionBudget, Webhook } from '../../evidence/objects.js';
 import { groupBy } from '../../collections/group-by.js';
 import type { PodGroup } from '../../evidence/pods.js';
@@ -50,14 +50,10 @@ export const evictionWebhooks = memoize((input: Moment): readonly EvictionWebhoo
   });
 });
 
-const webhooksByNamespace = memoize<Moment, Map<string | undefined, readonly EvictionWebhook[]>>(() => new Map());
-
-export function evictionWebhooksIn(namespace: string | undefined, moment: Moment): readonly EvictionWebhook[] {
-  const known = webhooksByNamespace(moment);
-  const covering = known.get(namespace) ?? evictionWebhooks(moment).filter((one) => one.covers(namespace));
-  known.set(namespace, covering);
-  return covering;
-}
+export const evictionWebhooksIn = memoizeBy(
+  (namespace: string | undefined, moment: Moment) => [moment, namespace],
+  (namespace, moment) => evictionWebhooks(moment).filter((one) => one.covers(namespace)),
+);
 
 export const areAllUnready = memoize((groups: readonly PodGroup[]) =>
   groups.every(({ pods }) => [...pods.values()].every(({ unready }) => unready)),

@@ -65,7 +65,7 @@ export function follow(moment: Moment, cluster: Cluster, history: History | unde
 
   const { last, previous } = history ?? {};
   const records = new Map(last?.memory?.unhealthy?.map((record) => [record.object, record]));
-  const workloads = withVanished(liveWorkloads(moment), history, moment);
+  const workloads = withVanished(new Map(liveWorkloads(moment)), history, moment);
   const displaced = displacementsSince(previous?.traces, workloads, moment);
   const drained = [...displaced.values()].flat().filter(({ isDrained }) => isDrained);
   const drains = nextDrains(

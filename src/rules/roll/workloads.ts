@@ -1,7 +1,7 @@
 import { keyOfObject } from '../../api/finding.js';
 import type { Template } from '../../api/memory.js';
 import { isBuiltIn } from '../../catalog/kinds.js';
-import { memoize } from '../../collections/memoize.js';
+import { memoize, memoizeBy } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { Workload } from '../../evidence/objects.js';
 import type { EndedPod, Pod, PodTraits } from '../../evidence/pods.js';
@@ -32,7 +32,10 @@ export interface PodState {
   readonly state: 'ready' | 'restarted' | 'starting' | 'failing';
 }
 
-export function liveWorkloads(moment: Moment): Map<string, LiveWorkload> {
+/** By key. Policies share them, as each keeps them until its next audit. */
+export const liveWorkloads = memoizeBy(({ evidence, policy, now }) => [evidence, policy.settleTime, now], fromPods);
+
+function fromPods(moment: Moment): ReadonlyMap<string, LiveWorkload> {
   const { evidence } = moment;
   const live = new Map<string, LiveWorkload>();
   const add = (workload: LiveWorkload): LiveWorkload => {
