@@ -128,7 +128,8 @@ export class WorkloadIndex {
   /** The workload that controls some pods directly; a ReplicaSet stands for its Deployment. */
   controllerOf({ subject: { namespace }, controller }: PodTraits): Workload | undefined {
     if (!controller || !isBuiltIn(controller, 'ReplicaSet')) return this.#find(namespace, controller);
-    if (this.#controllers.size > 0 && this.#controllers.has(keyOfObject({ namespace, ...controller }))) return undefined;
+    if (this.#controllers.size > 0 && this.#controllers.has(keyOfObject({ namespace, ...controller })))
+      return undefined;
     return this.#find(namespace, { kind: 'Deployment', name: controller.name.replace(/-[^-]+$/, '') });
   }
 
@@ -181,7 +182,9 @@ export class WorkloadIndex {
 
   #find(namespace: string | undefined, controller: Controller | undefined): Workload | undefined {
     const namesakes = controller && workloadsByName(this.#in(namespace)).get(controller.name);
-    return namesakes?.findLast(({ subject }) => subject.kind === controller?.kind && subject.group === controller.group);
+    return namesakes?.findLast(
+      ({ subject }) => subject.kind === controller?.kind && subject.group === controller.group,
+    );
   }
 }
 

@@ -37,6 +37,8 @@ export interface App {
   succeededAt?: number;
   podSpec?: object;
   annotations?: object;
+  /** Only for the rules to read. `runsOn` decides where its Pods go. */
+  nodeSelector?: object;
   runsOn?: (node: SimulatedNode) => boolean;
 }
 
@@ -455,7 +457,7 @@ export class SimulatedCluster {
     const { name, kind, replicas, revision, image, maxUnavailable, refusal } = app;
     const template = {
       metadata: { labels: { app: name }, annotations: app.annotations },
-      spec: { containers: [{ name: 'app', image }] },
+      spec: { containers: [{ name: 'app', image }], nodeSelector: app.nodeSelector },
     };
     const managedFields = [
       { time: formatTime(app.changedAt!), fieldsV1: { 'f:spec': { 'f:template': { 'f:spec': {} } } } },

@@ -194,7 +194,8 @@ describe('what a roll breaks', () => {
   });
 
   it('is a DaemonSet that gets no Pod on the new nodes, however many follow the first', () => {
-    const cluster = started({ name: 'agent', kind: 'DaemonSet' });
+    const nodeSelector = { 'eks.amazonaws.com/nodegroup': 'general' };
+    const cluster = started({ name: 'agent', kind: 'DaemonSet', nodeSelector });
     cluster.apps.get('agent')!.refusal = 'a webhook denies them';
     cluster.addNode('new', NEW_KERNEL);
     cluster.run(290 * SECOND).addNode('newer', { ...NEW_KERNEL, createdAt: cluster.now + MINUTE });
@@ -327,6 +328,17 @@ describe('what a roll does not break', () => {
       cluster.run(MINUTE).startDrain('c');
       cluster.update('web', { replicas: 2 });
       return cluster;
+    },
+    'a DaemonSet that lacks a Pod on a node of its own, while a node that it does not select arrives': () => {
+      const cluster = started({
+        name: 'driver',
+        kind: 'DaemonSet',
+        nodeSelector: { gpu: 'true' },
+        runsOn: ({ labels }) => labels !== undefined,
+        refusal: 'exceeded quota',
+      });
+      cluster.addNode('gpu', { labels: { gpu: 'true' } });
+      return cluster.replace('a', 'new', NEW_KERNEL);
     },
     'a spot node of the new build that is lost': () => {
       const spot = { ...NEW_KERNEL, labels: { 'eks.amazonaws.com/capacityType': 'SPOT' } };

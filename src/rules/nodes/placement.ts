@@ -18,6 +18,13 @@ export function labelsOf({ labels, subject }: NodeState): Labels {
   return { ...labels, [NODE_NAME]: subject.name };
 }
 
+export function meets(node: NodeState, terms: NodeTerms = [[]]): boolean {
+  const labels = new Map(Object.entries(labelsOf(node)));
+  const isMet = ({ key, values }: LabelRequirement): boolean =>
+    values?.some((value) => value === labels.get(key)) ?? labels.has(key);
+  return terms.some((term) => term.every(isMet));
+}
+
 /** Gives the tie of some node terms, if each of them has one. It reads labels, and is no scheduler. */
 export function tiesIn({ nodeStates, nodePools }: Evidence): (terms: NodeTerms | undefined) => Tie | undefined {
   const nodes = nodeStates.map(labelsOf);

@@ -3,6 +3,7 @@ import { groupBy } from '../../collections/group-by.js';
 import { memoize } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import type { Workload } from '../../evidence/objects.js';
+import { meets } from '../nodes/placement.js';
 import { keyOfBuild } from './builds.js';
 import { ATTRIBUTION_WINDOW, isAttributed, isLoneCrash, isWithin } from './history.js';
 import { arrivalOf, describeBuild, isDrainOfRoll, isNewBuild, type Scene } from './scene.js';
@@ -195,12 +196,14 @@ const newNodesLatestFirst = memoize((scene: Scene) =>
     .sort((left, right) => arrivalOf(right, scene) - arrivalOf(left, scene)),
 );
 
-/** It gets no Pod on the new nodes. */
+/** It gets no Pod on the new nodes that it selects. */
 function ofDaemonSet(trouble: DatedTrouble, troubled: Troubled, scene: Scene): Origin | undefined {
   const { workload, record } = troubled;
   if (workload.type !== 'daemon' || trouble.pod || !scene.isRolling) return undefined;
   const covered = new Set(workload.pods.map(({ pod }) => pod.node));
-  const node = newNodesLatestFirst(scene).find(({ subject }) => !covered.has(subject.name));
+  const node = newNodesLatestFirst(scene).find(
+    (one) => !covered.has(one.subject.name) && meets(one, workload.spec?.needs?.nodeTerms),
+  );
   if (!node) return undefined;
   const arrival = arrivalOf(node, scene);
   const follows = Math.abs(trouble.since - arrival) <= workload.settleTime || record?.afterUpgradeTo !== undefined;
