@@ -9,6 +9,13 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For `.catch`: throws an InputError that says what was being done, and why it failed. */
+export function failWith(lead: string, describe = messageOf): (error: unknown) => never {
+  return (error) => {
+    throw new InputError(`${lead}: ${describe(error)}`);
+  };
+}
+
 /** Validates outside data. The error names the subject and the field, but never quotes the value. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
   const result = schema.safeParse(value);

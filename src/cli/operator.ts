@@ -78,12 +78,8 @@ async function defaultPolicyOf(flags: OperatorFlags): Promise<DefaultPolicy | un
 }
 
 function receiverOf(flags: OperatorFlags): ReceiverOptions | undefined {
-  const {
-    receiverListen,
-    receiverTokenFile: tokenFile,
-    receiverTlsCert: tlsCertFile,
-    receiverTlsKey: tlsKeyFile,
-  } = flags;
+  const { receiverListen, receiverTokenFile: tokenFile } = flags;
+  const { receiverTlsCert: tlsCertFile, receiverTlsKey: tlsKeyFile } = flags;
   if ((receiverListen ?? tokenFile ?? tlsCertFile ?? tlsKeyFile) === undefined) return undefined;
   if (receiverListen === undefined || tokenFile === undefined) {
     throw new InputError('the receiver needs both --receiver-listen and --receiver-token-file');

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import type * as z from 'zod';
-import { InputError, messageOf, validate } from '../errors.js';
+import { failWith, InputError, validate } from '../errors.js';
 import { KUBECONFIG_YAML } from '../yaml/dialect.js';
 import { YamlStream } from '../yaml/stream.js';
 import {
@@ -108,9 +108,7 @@ async function contextFromFiles(files: string[], chosen: string | undefined): Pr
 }
 
 async function readKubeconfig(file: string): Promise<z.infer<typeof kubeconfigSchema> & { file: string }> {
-  const text = await readFile(file, 'utf8').catch((error: unknown) => {
-    throw new InputError(`cannot read kubeconfig ${file}: ${messageOf(error)}`);
-  });
+  const text = await readFile(file, 'utf8').catch(failWith(`cannot read kubeconfig ${file}`));
   const stream = new YamlStream(file, text, { dialect: KUBECONFIG_YAML });
   const content = stream.firstValue();
   if (stream.errors[0] !== undefined) throw new InputError(`the kubeconfig is not valid YAML: ${stream.errors[0]}`);

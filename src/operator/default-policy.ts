@@ -5,7 +5,7 @@ import { POLICY_RESOURCE, policyObjectSchema } from '../api/policy.js';
 import { validate } from '../errors.js';
 import { ignoreNotFound } from '../kube/api-error.js';
 import type { KubeClient } from '../kube/client.js';
-import { typedClients } from '../kube/typed-clients.js';
+import { APPLYING, typedClients } from '../kube/typed-clients.js';
 import { parseJson } from '../text/json.js';
 
 export interface DefaultPolicy {
@@ -34,7 +34,7 @@ export async function applyDefaultPolicy(
   const stored: unknown = await custom.getClusterCustomObject(target).catch(ignoreNotFound);
   if (!stored) {
     // Unlike a POST, an apply names the object in its path, so RBAC can limit it to this one.
-    const applying = typedClients(client, { signal, contentType: 'application/apply-patch+yaml' });
+    const applying = typedClients(client, { ...APPLYING, signal });
     const body = { apiVersion: API_VERSION, kind: POLICY_RESOURCE.kind, metadata: { name, annotations: given }, spec };
     await applying.custom.patchClusterCustomObject({ ...target, body });
     return true;

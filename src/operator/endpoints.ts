@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { Registry } from 'prom-client';
-import { InputError, messageOf } from '../errors.js';
+import { failWith, messageOf } from '../errors.js';
 import { MINUTE, SECOND } from '../text/duration.js';
 
 export interface Address {
@@ -40,9 +40,7 @@ export async function serveEndpoints(
   const answers = await Promise.all(['/metrics', '/healthz', '/readyz'].map(answer));
   const workerData: Setup = { host, port, answers, ...timing };
   const worker = new Worker(`(${listen.toString()})()`, { eval: true, workerData });
-  const [address] = (await once(worker, 'message').catch((error: unknown) => {
-    throw new InputError(`cannot listen on ${host}:${port}: ${messageOf(error)}`);
-  })) as unknown[];
+  const [address] = (await once(worker, 'message').catch(failWith(`cannot listen on ${host}:${port}`))) as unknown[];
   worker.on('message', (path: string) => void answer(path).then((fresh) => worker.postMessage(fresh)));
   return { address, close: () => worker.terminate() };
 }

@@ -9,7 +9,7 @@ import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
 import * as z from 'zod';
 import { formatRelease, parseRelease, releasesBetween, type Release } from '../catalog/release.js';
-import { InputError, messageOf, validate } from '../errors.js';
+import { failWith, InputError, validate } from '../errors.js';
 import { parseYaml } from '../yaml/read.js';
 import { findBinaries, newestFirst, PLATFORM, upgradePathIn, type UpgradePath } from './binaries.js';
 import { describe, fetchBytes } from './fetch-bytes.js';
@@ -87,9 +87,7 @@ async function install({ version, url, sha512 }: Archive, cache: string): Promis
     if (hash.digest('hex') !== sha512) {
       throw new InputError(`${describe(url)} does not have the SHA-512 hash that the index gives for it`);
     }
-    await unpack(file, unpacked).catch((error: unknown) => {
-      throw new InputError(`cannot unpack ${describe(url)}: ${messageOf(error)}`);
-    });
+    await unpack(file, unpacked).catch(failWith(`cannot unpack ${describe(url)}`));
     const destination = join(cache, `${version}-${PLATFORM}`);
     await mkdir(destination, { recursive: true });
     for (const name of PROGRAMS) await rename(join(unpacked, name), join(destination, name));

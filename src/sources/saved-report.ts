@@ -5,7 +5,7 @@ import { savedFleetSchema, type SavedFleet } from '../api/fleet.js';
 import { withCurrentFields } from '../api/older-reports.js';
 import { POLICY_RESOURCE } from '../api/policy.js';
 import { reportSchema, type Report } from '../api/report.js';
-import { InputError, validate } from '../errors.js';
+import { failWith, InputError, validate } from '../errors.js';
 import { causeOf, STDIN_NAME } from '../manifests/files.js';
 import { DURATION_PATTERN } from '../text/duration.js';
 import { isObject, parseJson } from '../text/json.js';
@@ -33,9 +33,7 @@ export async function readSavedFleet(path: string): Promise<SavedFleet> {
 
 async function readSaved(path: string): Promise<{ name: string; value: object }> {
   const name = path === '-' ? STDIN_NAME : path;
-  const content = await text(path === '-' ? process.stdin : createReadStream(path)).catch((error: unknown) => {
-    throw new InputError(`${name}: ${causeOf(error)}`);
-  });
+  const content = await text(path === '-' ? process.stdin : createReadStream(path)).catch(failWith(name, causeOf));
   const value = content.trimStart().startsWith('{') ? parseJson(content) : parseYaml(content);
   if (!isObject(value)) throw new InputError(`${name} is not a report: save one with -o json`);
   return { name, value };

@@ -2,6 +2,7 @@ import { BUILD_PARTS } from '../../api/enums.js';
 import type { Build, KnownBuild } from '../../api/memory.js';
 import type { Change } from '../../api/roll.js';
 import { groupBy } from '../../collections/group-by.js';
+import { memoize } from '../../collections/memoize.js';
 import type { NodeState } from '../../evidence/nodes.js';
 import { DAY, formatTime } from '../../text/duration.js';
 import { isWithin } from './history.js';
@@ -26,13 +27,9 @@ export interface NodeObservation {
   readonly landings: readonly { readonly from: string; readonly to: Build }[];
 }
 
-const KEYS = new WeakMap<Build, string>();
-
-export function keyOfBuild(build: Build): string {
-  const key = KEYS.get(build) ?? [build.pool, build.variant, ...BUILD_PARTS.map((part) => build[part])].join('|');
-  KEYS.set(build, key);
-  return key;
-}
+export const keyOfBuild = memoize((build: Build) =>
+  [build.pool, build.variant, ...BUILD_PARTS.map((part) => build[part])].join('|'),
+);
 
 /** A node says what it runs only once its kubelet has reached the runtime. */
 export function hasBuild({ build: { kubelet, runtime } }: NodeState): boolean {

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { formatRelease, type Release } from '../../catalog/release.js';
-import { InputError, messageOf } from '../../errors.js';
+import { failWith, InputError } from '../../errors.js';
 import type { TimeSpan, TrackedApi } from '../../evidence/calls.js';
 import { mergeFacts, type Reading } from '../../evidence/evidence.js';
 import { holesBetween } from '../../evidence/time-spans.js';
@@ -78,9 +78,7 @@ export async function readAuditFiles(paths: readonly string[], options: AuditFil
 }
 
 async function find(path: string): Promise<LogFile[]> {
-  const files = await findLogFiles(path).catch((error: unknown) => {
-    throw new InputError(`cannot read ${path}: ${messageOf(error)}`);
-  });
+  const files = await findLogFiles(path).catch(failWith(`cannot read ${path}`));
   if (files.length === 0) throw new InputError(`${path}: no such file, or no file in it`);
   return files;
 }
