@@ -4,14 +4,8 @@ import { parseDuration } from '../text/duration.js';
 import { printable } from '../text/escape.js';
 import { repeatable } from './cluster-options.js';
 import { excludeOption, PATHS_ARGUMENT } from './file-options.js';
-import {
-  EXIT_CODES,
-  reportPrinter,
-  targetOption,
-  withFlags,
-  withReportOptions,
-  type ReportFlags,
-} from './report-options.js';
+import { EXIT_CODES, reportPrinter, targetOption, withFlags, withReportOptions } from './report-options.js';
+import type { ReportFlags } from './report-options.js';
 
 interface CheckFlags extends ReportFlags, Omit<CheckOptions, 'timeout' | 'crds'> {
   readonly target?: string;

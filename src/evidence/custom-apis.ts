@@ -1,12 +1,6 @@
 import type { RetiredApi } from '../api/policy-spec.js';
-import {
-  apiName,
-  apiVersionOf,
-  byVersionPriority,
-  resourceName,
-  splitApiVersion,
-  type ApiId,
-} from '../catalog/api-id.js';
+import { apiName, apiVersionOf, byVersionPriority, resourceName, splitApiVersion } from '../catalog/api-id.js';
+import type { ApiId } from '../catalog/api-id.js';
 import type { Cluster } from './cluster.js';
 import type { Crd } from './objects.js';
 

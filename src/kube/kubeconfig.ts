@@ -6,14 +6,8 @@ import type * as z from 'zod';
 import { failWith, InputError, validate } from '../errors.js';
 import { KUBECONFIG_YAML } from '../yaml/dialect.js';
 import { YamlStream } from '../yaml/stream.js';
-import {
-  clusterSchema,
-  contextSchema,
-  kubeconfigSchema,
-  userSchema,
-  type ClusterConfig,
-  type UserConfig,
-} from './kubeconfig-schema.js';
+import { clusterSchema, contextSchema, kubeconfigSchema, userSchema } from './kubeconfig-schema.js';
+import type { ClusterConfig, UserConfig } from './kubeconfig-schema.js';
 import { proxyFromEnvironment } from './proxy.js';
 
 export interface KubeconfigChoice {

@@ -1,10 +1,6 @@
 import { API_VERSION, collectionPath } from '../api/crd.js';
-import {
-  REPORT_RESOURCE,
-  reportObjectSchema,
-  type NamespaceReport,
-  type ReportObject,
-} from '../api/namespace-report.js';
+import { REPORT_RESOURCE, reportObjectSchema } from '../api/namespace-report.js';
+import type { NamespaceReport, ReportObject } from '../api/namespace-report.js';
 import { POLICY_RESOURCE, policyObjectSchema, type PolicyObject } from '../api/policy.js';
 import { ROLL_RESOURCE, rollObjectSchema, type RollRecord } from '../api/roll-record.js';
 import { InputError, validate } from '../errors.js';

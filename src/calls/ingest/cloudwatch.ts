@@ -1,8 +1,4 @@
-import {
-  CloudWatchLogsClient,
-  DescribeLogGroupsCommand,
-  FilterLogEventsCommand,
-} from '@aws-sdk/client-cloudwatch-logs';
+import * as sdk from '@aws-sdk/client-cloudwatch-logs';
 import PQueue from 'p-queue';
 import { FAILED_OPEN_PREFIX, REMOVED_RELEASE_ANNOTATION } from '../audit-log/annotations.js';
 import { apiVersionOf, type ApiId } from '../../catalog/api-id.js';
@@ -48,7 +44,7 @@ export class CloudWatchLog implements CloudLog {
   readonly howToTurnOn = TURN_ON;
   readonly #group: string;
   readonly #requests = new PQueue({ interval: SECOND, intervalCap: REQUESTS_PER_SECOND, strict: true });
-  readonly #client = new CloudWatchLogsClient({
+  readonly #client = new sdk.CloudWatchLogsClient({
     // The AWS CLI reads AWS_DEFAULT_REGION, and the SDK does not.
     region: [process.env.AWS_REGION, process.env.AWS_DEFAULT_REGION].find(Boolean),
     requestHandler: { connectionTimeout: 10 * SECOND, socketTimeout: MINUTE },
@@ -65,7 +61,7 @@ export class CloudWatchLog implements CloudLog {
       throw new CloudLogError('no region', 'no AWS region is set', "Set AWS_REGION, or the chart's cloudwatch.region.");
     });
     // Groups come in the order of their names, so this one is the first.
-    const command = new DescribeLogGroupsCommand({ logGroupNamePrefix: this.#group });
+    const command = new sdk.DescribeLogGroupsCommand({ logGroupNamePrefix: this.#group });
     const { logGroups } = await this.#send(() => this.#client.send(command, { abortSignal }));
     const group = logGroups?.find(({ logGroupName }) => logGroupName === this.#group);
     if (!group) throw new CloudLogError('logging off', 'there is no such group', TURN_ON);
@@ -115,7 +111,7 @@ export class CloudWatchLog implements CloudLog {
       let nextToken: string | undefined;
       // A page may be empty and still not be the last.
       do {
-        const command = new FilterLogEventsCommand({ ...request, filterPattern, nextToken });
+        const command = new sdk.FilterLogEventsCommand({ ...request, filterPattern, nextToken });
         const page = await this.#send(() => this.#client.send(command, { abortSignal }));
         const events = page.events?.filter(({ logStreamName }) => logStreamName?.startsWith(AUDIT_STREAMS)) ?? [];
         for (const { eventId = '', timestamp = 0, ingestionTime = 0, message = '' } of events) {

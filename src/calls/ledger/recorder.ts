@@ -12,15 +12,8 @@ import { SECOND } from '../../text/duration.js';
 import { isNewsTo } from './caller.js';
 import { applyChanges } from './changes.js';
 import { UsageJournal } from './journal.js';
-import {
-  afterBatch,
-  followsSilence,
-  NO_PROGRESS,
-  withCursors,
-  writeProgress,
-  type Cursor,
-  type LogProgress,
-} from './log-progress.js';
+import { afterBatch, followsSilence, NO_PROGRESS, withCursors, writeProgress } from './log-progress.js';
+import type { Cursor, LogProgress } from './log-progress.js';
 import { holdsNoCalls, pruneCoverage, pruneUsage } from './retention.js';
 import type { Store } from './store.js';
 import { coverageIn, type Usages } from './usages.js';

@@ -10,25 +10,18 @@ import { reducePod } from './pods.js';
 import { reduceExecProbes } from './probes.js';
 import type { Reducer } from './reducer.js';
 import { reduceAutoscaler } from './references.js';
-import {
-  reduceCronJob,
-  reduceDaemonSet,
-  reduceDeployment,
-  reduceReplicationController,
-  reduceStatefulSet,
-  reduceWorkload,
-} from './workloads.js';
+import * as workloads from './workloads.js';
 
 /** The built-in kinds that rules look inside, by `Kind.group`. Of all others, the metadata is enough. */
 export const BUILT_IN_REDUCERS = {
   'Node.': [reduceNode, reduceNodeState],
   'Pod.': [reduceStaticPod, reducePod],
-  'ReplicationController.': [reduceReplicationController],
-  'Deployment.apps': [reduceComponentWorkload, reduceDeployment, reduceExecProbes],
-  'StatefulSet.apps': [reduceComponentWorkload, reduceStatefulSet, reduceExecProbes],
-  'DaemonSet.apps': [reduceComponentWorkload, reduceDaemonSet, reduceExecProbes],
-  'Job.batch': [reduceWorkload],
-  'CronJob.batch': [reduceCronJob],
+  'ReplicationController.': [workloads.reduceReplicationController],
+  'Deployment.apps': [reduceComponentWorkload, workloads.reduceDeployment, reduceExecProbes],
+  'StatefulSet.apps': [reduceComponentWorkload, workloads.reduceStatefulSet, reduceExecProbes],
+  'DaemonSet.apps': [reduceComponentWorkload, workloads.reduceDaemonSet, reduceExecProbes],
+  'Job.batch': [workloads.reduceWorkload],
+  'CronJob.batch': [workloads.reduceCronJob],
   'Service.': [infrastructure.reduceService],
   'APIService.apiregistration.k8s.io': [infrastructure.reduceApiService],
   'PersistentVolume.': [infrastructure.reducePersistentVolume, infrastructure.reduceVolumePlacement],

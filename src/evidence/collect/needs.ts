@@ -2,15 +2,8 @@ import type * as z from 'zod';
 import { KARPENTER } from '../../catalog/drains.js';
 import { textOf } from '../../catalog/validation/field-pattern.js';
 import { InputError } from '../../errors.js';
-import {
-  keyOfNeeded,
-  NEEDED_RESOURCES,
-  NODE_NAME,
-  type LabelRequirement,
-  type NeededKind,
-  type NodeTerms,
-  type PodNeeds,
-} from '../needs.js';
+import { keyOfNeeded, NEEDED_RESOURCES, NODE_NAME } from '../needs.js';
+import type { LabelRequirement, NeededKind, NodeTerms, PodNeeds } from '../needs.js';
 import type { Intake } from './reducer.js';
 import type { PodSpec, Reference } from './pod-spec.js';
 import type { nodeSelector } from './schema.js';

@@ -16,26 +16,23 @@ const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
 
 const securityContext = optional(z.object({ seccompProfile: optional(opaque), appArmorProfile: optional(opaque) }));
-// A mistake in these is left to the server, and must not make a file unreadable.
-const reference = optional(z.object({ name: scalarText, optional: flag })).catch(undefined);
-const valueFrom = optional(z.object({ configMapKeyRef: reference, secretKeyRef: reference })).catch(undefined);
+/** A mistake in these is left to the server, and must not make a file unreadable. */
+const lenient = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>> | undefined> =>
+  optional(z.object(shape)).catch(undefined);
+const reference = lenient({ name: scalarText, optional: flag });
+const valueFrom = lenient({ configMapKeyRef: reference, secretKeyRef: reference });
 const env = arrayOf(z.object({ name: scalarText, valueFrom })).catch([]);
 const envFrom = arrayOf(z.object({ configMapRef: reference, secretRef: reference })).catch([]);
 const tolerations = arrayOf(z.object({ key: scalarText, operator: text, effect: text })).catch([]);
 const volume = z.looseObject({
   configMap: reference,
-  secret: optional(z.object({ secretName: scalarText, optional: flag })).catch(undefined),
-  persistentVolumeClaim: optional(z.object({ claimName: scalarText })).catch(undefined),
-  projected: optional(z.object({ sources: arrayOf(z.object({ configMap: reference, secret: reference })) })).catch(
-    undefined,
-  ),
+  secret: lenient({ secretName: scalarText, optional: flag }),
+  persistentVolumeClaim: lenient({ claimName: scalarText }),
+  projected: lenient({ sources: arrayOf(z.object({ configMap: reference, secret: reference })) }),
 });
-
 const whole = optional(z.number());
-const startupProbe = optional(
-  z.object({ initialDelaySeconds: whole, periodSeconds: whole, failureThreshold: whole }),
-).catch(undefined);
-const readinessProbe = optional(z.object({ initialDelaySeconds: whole })).catch(undefined);
+const startupProbe = lenient({ initialDelaySeconds: whole, periodSeconds: whole, failureThreshold: whole });
+const readinessProbe = lenient({ initialDelaySeconds: whole });
 const containers = arrayOf(
   z.object({ name: text, image: text, securityContext, env, envFrom, startupProbe, readinessProbe }),
 );

@@ -3,17 +3,8 @@ import { relative, resolve } from 'node:path';
 import type { ParsedNode } from 'yaml';
 import type { Location } from '../../api/report.js';
 import { splitApiVersion } from '../../catalog/api-id.js';
-import {
-  fieldsAt,
-  isEmpty,
-  isFields,
-  isList,
-  itemsAt,
-  listAt,
-  textAt,
-  textsAt,
-  type Fields,
-} from '../../yaml/fields.js';
+import { fieldsAt, isEmpty, isFields, isList, itemsAt, listAt, textAt, textsAt } from '../../yaml/fields.js';
+import type { Fields } from '../../yaml/fields.js';
 import { findFiles, type InputFile } from '../../manifests/files.js';
 import { isInline, pathsAt, type Kustomization, type Kustomizations } from '../../manifests/kustomizations.js';
 import { nameOf, objectsIn, objectsInStream, type ManifestObject } from '../../manifests/objects.js';

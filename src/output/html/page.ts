@@ -122,10 +122,7 @@ export function coverage(report: Report, anchor: string): Markup {
       <table>
         <thead>
           <tr>
-            <th>Source</th>
-            <th>State</th>
-            <th>Watched</th>
-            <th>Detail</th>
+            ${['Source', 'State', 'Watched', 'Detail'].map((title) => html`<th>${title}</th>`)}
           </tr>
         </thead>
         <tbody>

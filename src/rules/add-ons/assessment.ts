@@ -1,15 +1,6 @@
 import type { AddOnStatus } from '../../api/report.js';
-import {
-  isAtLeast,
-  isLeft,
-  isYearsBehind,
-  parseVersion,
-  rowOf,
-  supports,
-  type AddOn,
-  type KnownBreak,
-  type SupportRow,
-} from '../../catalog/add-ons/add-on.js';
+import { isAtLeast, isLeft, isYearsBehind, parseVersion, rowOf, supports } from '../../catalog/add-ons/add-on.js';
+import type { AddOn, KnownBreak, SupportRow } from '../../catalog/add-ons/add-on.js';
 import { ADD_ONS_CHECKED } from '../../catalog/add-ons/support-table.js';
 import { formatRelease, type Release } from '../../catalog/release.js';
 import type { Evidence } from '../../evidence/evidence.js';

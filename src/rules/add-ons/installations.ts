@@ -1,13 +1,7 @@
 import type { PolicyAddOn } from '../../api/policy-spec.js';
 import type { Policy } from '../../api/settings.js';
-import {
-  isAtLeast,
-  parseVersion,
-  recogniserOf,
-  type AddOn,
-  type SupportRow,
-  type Version,
-} from '../../catalog/add-ons/add-on.js';
+import { isAtLeast, parseVersion, recogniserOf } from '../../catalog/add-ons/add-on.js';
+import type { AddOn, SupportRow, Version } from '../../catalog/add-ons/add-on.js';
 import { addOnOfChart } from '../../catalog/add-ons/charts.js';
 import { ADD_ONS } from '../../catalog/add-ons/support-table.js';
 import { isBuiltIn } from '../../catalog/kinds.js';

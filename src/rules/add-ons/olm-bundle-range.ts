@@ -1,10 +1,5 @@
-import {
-  formatOpenShiftRelease,
-  NEWEST_RELEASE,
-  parseOpenShiftRelease,
-  parseRelease,
-  type Release,
-} from '../../catalog/release.js';
+import { formatOpenShiftRelease, NEWEST_RELEASE, parseOpenShiftRelease, parseRelease } from '../../catalog/release.js';
+import type { Release } from '../../catalog/release.js';
 import type { Bundle } from '../../evidence/files.js';
 import { groupBy } from '../../collections/group-by.js';
 import { listOf, truncate } from '../../text/prose.js';

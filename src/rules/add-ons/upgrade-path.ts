@@ -1,15 +1,5 @@
-import {
-  isAtLeast,
-  isLeft,
-  minorsBetween,
-  parseVersion,
-  rowOf,
-  supports,
-  type AddOn,
-  type KnownBreak,
-  type SupportRow,
-  type Version,
-} from '../../catalog/add-ons/add-on.js';
+import { isAtLeast, isLeft, minorsBetween, parseVersion, rowOf, supports } from '../../catalog/add-ons/add-on.js';
+import type { AddOn, KnownBreak, SupportRow, Version } from '../../catalog/add-ons/add-on.js';
 import { UPGRADE_NOTES } from '../../catalog/add-ons/upgrade-notes.js';
 import type { Release } from '../../catalog/release.js';
 import type { Evidence } from '../../evidence/evidence.js';

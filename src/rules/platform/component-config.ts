@@ -1,14 +1,8 @@
 import { SETTING_CHANGES } from '../../catalog/components/changes.js';
 import { CONFIG_KINDS } from '../../catalog/components/config-kinds.js';
 import { FORMER_KUBEADM_DEFAULTS } from '../../catalog/components/kubeadm.js';
-import {
-  describeSetting,
-  historyOf,
-  isAbout,
-  refuses,
-  type Setting,
-  type SettingChange,
-} from '../../catalog/components/settings.js';
+import { describeSetting, historyOf, isAbout, refuses } from '../../catalog/components/settings.js';
+import type { Setting, SettingChange } from '../../catalog/components/settings.js';
 import { isBuiltIn } from '../../catalog/kinds.js';
 import { formatRelease, type Release } from '../../catalog/release.js';
 import type { ComponentConfig } from '../../evidence/components.js';

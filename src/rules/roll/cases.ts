@@ -7,14 +7,8 @@ import type { ApiService } from '../../evidence/objects.js';
 import type { Subject } from '../../evidence/subject.js';
 import { DAY, formatTime } from '../../text/duration.js';
 import { backendsOf } from '../admission/interception.js';
-import {
-  afterControlPlane,
-  onNode,
-  placementOf,
-  type DatedTrouble,
-  type Origin,
-  type Troubled,
-} from './attribution.js';
+import { afterControlPlane, onNode, placementOf } from './attribution.js';
+import type { DatedTrouble, Origin, Troubled } from './attribution.js';
 import { isCandidate, keyOfBuild } from './builds.js';
 import { ATTRIBUTION_WINDOW, hasLasted, isAttributed, isWithin, STEADY_SHARE } from './history.js';
 import { arrivalOf, describeBuild, isDrainOfRoll, isNewBuild, type Scene } from './scene.js';

@@ -10,15 +10,8 @@ import { differ, hasBuild, keyOfBuild } from './builds.js';
 import { caseOfApiService, caseOfNode, caseOfWorkload, type Case } from './cases.js';
 import { nextDrains, type DrainState } from './drains.js';
 import { ATTRIBUTION_WINDOW, couldNotList, type Moment, type RememberedReport } from './history.js';
-import {
-  assumedMove,
-  creationErrorOf,
-  displacementsSince,
-  stillMoving,
-  withDisplacements,
-  type Departure,
-  type Displacement,
-} from './moves.js';
+import { assumedMove, creationErrorOf, displacementsSince, stillMoving, withDisplacements } from './moves.js';
+import type { Departure, Displacement } from './moves.js';
 import { nextProgress, type Observation, type Progress } from './progress.js';
 import { isNewBuild, sceneOf, type Scene } from './scene.js';
 import { missingStaticPods, nextTrace, type Trace } from './traces.js';

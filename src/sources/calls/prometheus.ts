@@ -10,15 +10,7 @@ import { absentReading, failedReading, readingOf, type SourceProblem } from '../
 import { counterCoverage, describeHoles } from './counter-coverage.js';
 import type { Sample } from './exposition.js';
 import { named, PrometheusClient, quoted, range, type PrometheusOptions } from './prometheus-client.js';
-import {
-  findProcesses,
-  lastSampleOf,
-  readSteps,
-  resolutionOver,
-  IncreaseCollector,
-  SERVER_SERIES,
-  targetOf,
-} from './prometheus-history.js';
+import * as history from './prometheus-history.js';
 import { announcementsOf, apiOf, METRICS, requestTotals, webhookTotals, withOpenWatches } from './server-metrics.js';
 
 const source = 'prometheus';
@@ -42,10 +34,10 @@ export async function readPrometheus(context: SourceContext, options: Prometheus
 async function query(client: PrometheusClient, { tracked, lookback }: SourceContext): Promise<Reading> {
   const now = Date.now();
   const since = now - lookback;
-  const [lastScrape] = await client.at(`max(timestamp(${SERVER_SERIES}))`, now);
+  const [lastScrape] = await client.at(`max(timestamp(${history.SERVER_SERIES}))`, now);
   if (!lastScrape) throw new InputError(`it has no current samples of ${METRICS.requests}`);
   const until = Math.round(lastScrape.value * SECOND);
-  const processes = await findProcesses(client, Math.min(since, until - SECOND), now);
+  const processes = await history.findProcesses(client, Math.min(since, until - SECOND), now);
 
   const gaugeQuery = `max by (group, version, resource, removed_release) (max_over_time(${METRICS.deprecated}${range(lookback)}))`;
   const gauges = await client.at(named(METRICS.deprecated, gaugeQuery), now);
@@ -53,13 +45,13 @@ async function query(client: PrometheusClient, { tracked, lookback }: SourceCont
   const names = new Set(apis.map(apiName));
   const matchers = matchersFor(apis);
 
-  const requests = new IncreaseCollector((samples) => requestTotals(samples, names));
-  const webhooks = new IncreaseCollector(webhookTotals);
+  const requests = new history.IncreaseCollector((samples) => requestTotals(samples, names));
+  const webhooks = new history.IncreaseCollector(webhookTotals);
   const counters = new Map<string, Sample>();
   const sampled: TimeSpan[] = [];
   for (const process of processes) {
-    const steps = await readSteps(client, process, matchers, since, now);
-    const sampledUntil = await lastSampleOf(client, process, Math.max(...steps.keys()), lookback);
+    const steps = await history.readSteps(client, process, matchers, since, now);
+    const sampledUntil = await history.lastSampleOf(client, process, Math.max(...steps.keys()), lookback);
     sampled.push({ since: Math.max(since, process.startedAt), until: sampledUntil });
     requests.add(process, steps);
     webhooks.add(process, steps);
@@ -75,7 +67,7 @@ async function query(client: PrometheusClient, { tracked, lookback }: SourceCont
     `Counters of ${count(targets.size, 'API server')} (${count(processes.length, 'process', 'processes')}), ` +
     `last scraped ${formatTime(until)}. They name no caller.${describeHoles(coverage)}`;
   const facts = {
-    traffic: withOpenWatches({ source, resolution: resolutionOver(lookback) }, counted, watches, names),
+    traffic: withOpenWatches({ source, resolution: history.resolutionOver(lookback) }, counted, watches, names),
     announcements: [...announcementsOf(source, [...gauges, ...counters.values()]).values()],
     coverage: [coverage],
     webhookFailures: [...webhooks.found.values()].map(
@@ -111,10 +103,10 @@ async function blindSpots(
   targets: ReadonlySet<string>,
   now: number,
 ): Promise<SourceProblem[]> {
-  const jobs = `max by (job) (${SERVER_SERIES})`;
+  const jobs = `max by (job) (${history.SERVER_SERIES})`;
   const down = await client.at(`max by (job, instance) (up) == 0 and on (job) ${jobs}`, now);
   const unscraped = await client.at('max by (job, instance) (up) == 0', now);
-  const instances = [...down, ...unscraped.filter((sample) => targets.has(targetOf(sample)))];
+  const instances = [...down, ...unscraped.filter((sample) => targets.has(history.targetOf(sample)))];
   const problems: SourceProblem[] = [];
   if (instances.length > 0) {
     problems.push({

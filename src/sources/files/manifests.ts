@@ -12,14 +12,8 @@ import { embeddedIn, hasPlaceholders, mayEmbed, type EmbeddedObject } from '../.
 import { isEmpty, textAt, textsAt, valueAt } from '../../yaml/fields.js';
 import type { InputFile } from '../../manifests/files.js';
 import { misspellingOf } from '../../manifests/misspelling.js';
-import {
-  hasUntypedObject,
-  identityOf,
-  isTemplate,
-  nameOf,
-  objectsIn,
-  type ManifestObject,
-} from '../../manifests/objects.js';
+import { hasUntypedObject, identityOf, isTemplate, nameOf, objectsIn } from '../../manifests/objects.js';
+import type { ManifestObject } from '../../manifests/objects.js';
 import { YamlStream } from '../../yaml/stream.js';
 import { quickParse } from '../../yaml/quick-parse.js';
 import { describeProblem } from '../../manifests/validation/problem.js';

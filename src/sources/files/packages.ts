@@ -3,13 +3,8 @@ import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { groupBy } from '../../collections/group-by.js';
 import { isTemplated } from '../../manifests/broken-files.js';
 import { causeOf, findFiles, type InputFile, type Selection } from '../../manifests/files.js';
-import {
-  editsObjects,
-  isKustomizationFile,
-  Kustomizations,
-  patchFilesOf,
-  type Kustomization,
-} from '../../manifests/kustomizations.js';
+import { editsObjects, isKustomizationFile, Kustomizations, patchFilesOf } from '../../manifests/kustomizations.js';
+import type { Kustomization } from '../../manifests/kustomizations.js';
 import type { ManifestObject } from '../../manifests/objects.js';
 import { isWithin, repositoriesOf, repositoryOf } from '../../manifests/repository.js';
 import { CHART_FILE, localChartIn, type LocalChart } from './charts.js';

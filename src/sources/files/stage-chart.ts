@@ -1,13 +1,4 @@
-import {
-  copyFileSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import * as fs from 'node:fs';
 import { basename, join, relative, resolve } from 'node:path';
 import type { Release } from '../../catalog/release.js';
 import { groupBy } from '../../collections/group-by.js';
@@ -63,15 +54,15 @@ export class StagedChart {
     this.#options = options;
     this.#editTemplate = withRemovedApisDenied(options.target);
     this.#copyFolder(chart, copy, [], false);
-    if (options.dropsDefaults) writeFileSync(join(copy, 'values.yaml'), '');
+    if (options.dropsDefaults) fs.writeFileSync(join(copy, 'values.yaml'), '');
     if (this.missing.length === 0) return;
     // Values can hold templates too.
     const values = join(copy, 'values.yaml');
-    if (existsSync(values)) this.#noteUses(readFileSync(values, 'utf8'));
+    if (fs.existsSync(values)) this.#noteUses(fs.readFileSync(values, 'utf8'));
     // Any of these may be a missing dependency's. In Go, an empty definition never replaces a real one.
     const definitions = [...this.#included].map((name) => `{{ define ${name} }}{{ end }}`);
-    mkdirSync(join(copy, 'templates'), { recursive: true });
-    writeFileSync(join(copy, 'templates', '_missing-dependencies.tpl'), definitions.join('\n'));
+    fs.mkdirSync(join(copy, 'templates'), { recursive: true });
+    fs.writeFileSync(join(copy, 'templates', '_missing-dependencies.tpl'), definitions.join('\n'));
   }
 
   /** Whether it includes a named template that only a missing dependency can define. */
@@ -84,7 +75,7 @@ export class StagedChart {
     const allowed = [];
     for (const archive of this.#archives) {
       // Helm would name the fault of a broken archive, unless it reads one that we cannot.
-      const schemas = await schemasInArchive(readFileSync(archive)).catch(() => undefined);
+      const schemas = await schemasInArchive(fs.readFileSync(archive)).catch(() => undefined);
       allowed.push(schemas?.every((schema) => this.#mayValidate(archive, schema)) ?? false);
     }
     return allowed.every(Boolean);
@@ -93,34 +84,35 @@ export class StagedChart {
   /** Empties a template, so that Helm gets past it. False if that cannot help. */
   blank(template: string): boolean {
     const path = join(this.#copy, template);
-    const stats = statSync(path, { throwIfNoEntry: false });
+    const stats = fs.statSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile() || stats.size === 0 || basename(path).startsWith('_')) return false;
-    writeFileSync(path, '');
+    fs.writeFileSync(path, '');
     return true;
   }
 
   /** `above` holds the real paths of the folders that led here, so that a circle of links or dependencies ends. */
   #copyFolder(from: string, to: string, above: readonly string[], inTemplates: boolean): void {
-    const real = realpathSync(from);
+    const real = fs.realpathSync(from);
     if (above.includes(real)) return;
-    mkdirSync(to, { recursive: true });
-    for (const name of readdirSync(from).filter((one) => one !== '.git' && one !== 'node_modules')) {
+    fs.mkdirSync(to, { recursive: true });
+    for (const name of fs.readdirSync(from).filter((one) => one !== '.git' && one !== 'node_modules')) {
       const [source, copy] = [join(from, name), join(to, name)];
       if (++this.#entries > MAX_ENTRIES) throw new InputError(`it passes the limit of ${count(MAX_ENTRIES, 'file')}`);
       // The notes are never applied, and often check values by means of a dependency.
       if ((inTemplates && name === 'NOTES.txt') || !this.#mayRead(source)) continue;
-      const stats = statSync(source);
+      const stats = fs.statSync(source);
       if (stats.isDirectory()) this.#copyFolder(source, copy, [...above, real], inTemplates || name === 'templates');
       else if (!stats.isFile()) continue;
       else if (inTemplates) this.#copyTemplate(source, copy);
-      else if (name !== SCHEMA_FILE || this.#mayValidate(source, readFileSync(source))) copyFileSync(source, copy);
+      else if (name !== SCHEMA_FILE || this.#mayValidate(source, fs.readFileSync(source)))
+        fs.copyFileSync(source, copy);
       if (stats.isFile() && name.endsWith('.tgz') && basename(to) === 'charts') this.#archives.push(source);
     }
-    if (existsSync(join(to, CHART_FILE))) this.#addDependencies(real, to, [...above, real]);
+    if (fs.existsSync(join(to, CHART_FILE))) this.#addDependencies(real, to, [...above, real]);
   }
 
   #mayRead(path: string): boolean {
-    if (!leavesRepository(path, this.#options.repository)) return existsSync(path);
+    if (!leavesRepository(path, this.#options.repository)) return fs.existsSync(path);
     this.outside.push(path);
     return false;
   }
@@ -136,9 +128,9 @@ export class StagedChart {
   }
 
   #copyTemplate(source: string, copy: string): void {
-    const text = this.#editTemplate(readFileSync(source, 'utf8'));
+    const text = this.#editTemplate(fs.readFileSync(source, 'utf8'));
     this.#noteUses(text);
-    writeFileSync(copy, this.#options.fillsRequired ? text.replace(REQUIRED, 'default "placeholder"') : text);
+    fs.writeFileSync(copy, this.#options.fillsRequired ? text.replace(REQUIRED, 'default "placeholder"') : text);
   }
 
   #noteUses(template: string): void {
@@ -148,10 +140,10 @@ export class StagedChart {
   }
 
   #addDependencies(chart: string, copy: string, above: readonly string[]): void {
-    const files = DEPENDENCY_FILES.map((name) => join(copy, name)).filter((path) => existsSync(path));
+    const files = DEPENDENCY_FILES.map((name) => join(copy, name)).filter((path) => fs.existsSync(path));
     const defaults = join(copy, 'values.yaml');
-    const values = existsSync(defaults) ? parseYaml(readFileSync(defaults, 'utf8')) : undefined;
-    const dependencies = files.flatMap((name) => dependenciesIn({ name, text: readFileSync(name, 'utf8') }, values));
+    const values = fs.existsSync(defaults) ? parseYaml(fs.readFileSync(defaults, 'utf8')) : undefined;
+    const dependencies = files.flatMap((name) => dependenciesIn({ name, text: fs.readFileSync(name, 'utf8') }, values));
     for (const [index, dependency] of dependencies.entries()) {
       if (isVendored(copy, dependency)) continue;
       this.lacksDependencies ||= copy === this.#copy;
@@ -159,20 +151,20 @@ export class StagedChart {
       const [, path] = /^file:\/\/(.*)/.exec(dependency.repository ?? '') ?? [];
       const from = path === undefined ? undefined : relative('', resolve(chart, path)) || '.';
       if (from !== undefined && this.#mayRead(from)) this.#copyFolder(from, to, above, false);
-      if (!existsSync(join(to, CHART_FILE))) this.#standIn(dependency, to);
+      if (!fs.existsSync(join(to, CHART_FILE))) this.#standIn(dependency, to);
     }
   }
 
   #standIn({ name, alias = name, version = '', isEnabled }: Dependency, to: string): void {
     // Helm honours an alias or a condition only if the version fits, and the first one in a range nearly always does.
     const [, major = '0', minor = '0', patch = '0'] = /(\d+)(?:\.(\d+))?(?:\.(\d+(?:-[\w.]+)?))?/.exec(version) ?? [];
-    mkdirSync(to, { recursive: true });
-    writeFileSync(
+    fs.mkdirSync(to, { recursive: true });
+    fs.writeFileSync(
       join(to, CHART_FILE),
       JSON.stringify({ apiVersion: 'v2', name, version: `${major}.${minor}.${patch}` }),
     );
     const paths = [...this.#valuesRead].map((path) => path.split('.')).filter(([first]) => first === alias);
-    writeFileSync(join(to, 'values.yaml'), JSON.stringify(mapsAlong(paths.map((path) => path.slice(1)))));
+    fs.writeFileSync(join(to, 'values.yaml'), JSON.stringify(mapsAlong(paths.map((path) => path.slice(1)))));
     this.missing.push(name);
     this.#mayUseMissing ||= isEnabled || this.#options.hasOtherValues;
   }
