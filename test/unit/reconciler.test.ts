@@ -31,6 +31,15 @@ describe('the reconciler, with its poller, its queue and its store of policies',
     expect([operator.written[1].lastHandledAuditNow, operator.polls]).to.deep.equal(['now', 2]);
   });
 
+  it('judges the cluster as of when it was read, however late its turn comes', async () => {
+    await apply();
+    operator.reconciler.forget('main');
+    await advance(20 * SECOND);
+    await operator.reconciler.reconcile('main', new AbortController().signal);
+    const [first, late] = operator.written;
+    expect(late.generatedAt).to.equal(first.generatedAt);
+  });
+
   for (const [what, spec] of Object.entries({ invalid: { lookback: '90d' }, suspended: { suspend: true } })) {
     it(`leaves a policy that is ${what} alone until it changes`, async () => {
       await apply(spec);

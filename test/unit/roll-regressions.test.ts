@@ -1,4 +1,6 @@
 import { expect } from 'chai';
+import { parseSettings } from '../../src/api/settings.js';
+import { judgeWith } from '../../src/audit/judge.js';
 import { DAY, formatTime, HOUR, MINUTE, SECOND } from '../../src/text/duration.js';
 import {
   brokenIn,
@@ -274,6 +276,21 @@ describe('what a roll breaks', () => {
         .map(({ rule }) => rule);
     });
     expect(rules).to.deep.equal([['deprecated-field'], ['upgrade-regression']]);
+  });
+
+  it('is judged by each policy as if it were alone, though policies share what they can', () => {
+    const cluster = started({ name: 'web', ...onA, fate: onNewKernel('unready') });
+    const read = cluster
+      .replace('a', 'new', NEW_KERNEL)
+      .run(2 * MINUTE)
+      .evidence();
+    const history = { policyName: 'main', last: cluster.report };
+    const specs = [{}, { settleTime: '1m' }, { disabledSources: ['auditLog'] }, { requiredSources: ['helm'] }, {}];
+    const judged = (readOf: () => typeof read) =>
+      specs.map((spec) => judgeWith(history, readOf(), { ...read, settings: parseSettings(spec, 'spec') }).report);
+    const together = judged(() => read);
+    expect(together).to.deep.equal(judged(() => ({ ...read })));
+    expect(new Set(together.map((report) => JSON.stringify(report))).size).to.equal(4);
   });
 
   it('is found by a scan only where one template fails on the newer kubelets and runs on the older', () => {
