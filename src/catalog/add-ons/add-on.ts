@@ -107,11 +107,11 @@ export function recogniserOf(
   const flatten = (path: string): string => `-${path.replaceAll('/', '-')}`;
   const endings = addOns.flatMap((addOn) => addOn.images.map((image) => ({ addOn, ending: flatten(image) })));
   // A cluster has thousands of images, so each is compared only with the endings that share its last word.
-  const lastWordOf = (name: string): string => name.slice(name.lastIndexOf('-'));
+  const lastWordOf = (name: string): string => name.slice(Math.max(name.lastIndexOf('-'), name.lastIndexOf('/')) + 1);
   const byLastWord = groupBy(endings, ({ ending }) => lastWordOf(ending));
   const byName = new Map(addOns.flatMap((addOn) => (addOn.alsoNamed ?? []).map((name) => [name, addOn])));
   const addOnAt = (path: string): AddOn | undefined =>
-    byLastWord.get(lastWordOf(flatten(path)))?.find(({ ending }) => flatten(path).endsWith(ending))?.addOn ??
+    byLastWord.get(lastWordOf(path))?.find(({ ending }) => flatten(path).endsWith(ending))?.addOn ??
     byName.get(path.slice(path.lastIndexOf('/') + 1));
   return (image) => {
     const [reference = ''] = image.split('@');
