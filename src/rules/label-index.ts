@@ -2,10 +2,11 @@ import { sum } from '../collections/sum.js';
 import type { Labels, LabelSelector } from '../evidence/objects.js';
 import { selects } from './selectors.js';
 
+/** What a selector is said to select when too many others have been tried. */
+export const UNTRIED: readonly never[] = [];
+
 /** Finds what a selector selects, without trying it on everything. Selectors that are alike get the same array. */
 export class LabelIndex<Item> {
-  /** Some selector was not tried, and was said to select nothing. */
-  isExhausted = false;
   readonly #items: readonly Item[];
   readonly #labelsOf: (item: Item) => Labels;
   readonly #costOf: (item: Item) => number;
@@ -38,8 +39,8 @@ export class LabelIndex<Item> {
     return selected;
   }
 
-  #search(selector: LabelSelector): Item[] {
-    if ((this.isExhausted ||= this.#allowance <= 0)) return [];
+  #search(selector: LabelSelector): readonly Item[] {
+    if (this.#allowance <= 0) return UNTRIED;
     const having = (label: string): Item[] => this.#byLabel.get(label) ?? [];
     const shortlists = [
       [this.#items],

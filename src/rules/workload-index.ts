@@ -114,11 +114,6 @@ export class WorkloadIndex {
     return selector ? podIndexOf(this.#podGroupsIn(namespace)).select(selector) : [];
   }
 
-  /** Whether a selector was said to select no Pod there, as too many had been tried. */
-  hasUntriedSelectors(namespace: string | undefined): boolean {
-    return podIndexOf(this.#podGroupsIn(namespace)).isExhausted;
-  }
-
   /** Undefined for a Service that has none, or does not exist. */
   selectorOf(service: ApiService['service'] | undefined): Partial<LabelSelector> | undefined {
     const matchLabels = service && this.#services.get([service.namespace, service.name].join());

@@ -141,6 +141,28 @@ describe('many selectors', () => {
     expect(report.findings.filter(({ rule }) => rule === 'source-gap').map(namespaceOf)).to.deep.equal(['tenant']);
   });
 
+  it('of Services are no gap in the budgets, whichever policy is judged first', () => {
+    const service = (key: string) => ({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { ...TENANT, name: key },
+      spec: { selector: { [key]: 'value' } },
+    });
+    const labels = wide(300);
+    const facts = factsOf(
+      pod('web', { ...TENANT, labels }),
+      budget('web', {}, TENANT),
+      ...Object.keys(labels).map(service),
+    );
+    const read = {
+      readings: [{ source: 'objects', state: 'Ok', message: '', facts }] as const,
+      cluster: clusterAt(33),
+    };
+    const [first, second] = times(2, () => judgeWith(undefined, read, { settings: SETTINGS, now: NOW }).report);
+    expect(second).to.deep.equal(first);
+    expect(second.findings.map(({ rule }) => rule)).not.to.include('source-gap');
+  });
+
   it('select through the index what they select one by one', () => {
     const word = fc.constantFrom('a', 'b', 'c');
     const labels = fc.dictionary(word, word);

@@ -4,6 +4,7 @@ import { isBuiltIn } from '../../catalog/kinds.js';
 import type { DisruptionBudget } from '../../evidence/objects.js';
 import type { Pod, PodGroup } from '../../evidence/pods.js';
 import { count, listOf } from '../../text/prose.js';
+import { UNTRIED } from '../label-index.js';
 import { fixFor, kubectl } from '../remedies.js';
 import type { Draft, Rule, RuleInput } from '../rule.js';
 import { countPods, SELECTORS_PER_POD } from '../workload-index.js';
@@ -72,9 +73,8 @@ export const drainBlocked: Rule = {
   },
 
   *gaps(input) {
-    budgetsBySelection(input);
-    for (const namespace of new Set(input.evidence.budgets.map(({ subject }) => subject.namespace))) {
-      if (!input.workloads.hasUntriedSelectors(namespace)) continue;
+    const unjudged = budgetsBySelection(input).get(UNTRIED) ?? [];
+    for (const namespace of new Set(unjudged.map(({ subject }) => subject.namespace))) {
       yield {
         source: 'objects',
         key: 'match budgets to Pods',
