@@ -80,20 +80,8 @@ function workOf(finding: Finding, cluster: string, addOn: string | undefined): W
   const named = isGap(finding) ? finding.cause : causeOf(finding);
   const cause = named && causeKeyOf({ ...finding, cause: named }) + (finding.caller ? subject : '');
   const overdue = finding.overdue ?? finding.alreadyRemoved;
-  return {
-    rule,
-    cause,
-    severity,
-    brokenNow,
-    breaksIn,
-    overdue,
-    team,
-    subject,
-    message,
-    fix,
-    clusters: [cluster],
-    addOn,
-  };
+  const clusters = [cluster];
+  return { rule, cause, severity, brokenNow, breaksIn, overdue, team, subject, message, fix, clusters, addOn };
 }
 
 /** A name that is the same in every cluster, so that their findings group. Nodes and static Pods get a general one. */
