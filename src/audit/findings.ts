@@ -28,7 +28,8 @@ export function findAll(input: RuleInput, address?: ClusterAddress): Finding[] {
   const { evidence, policy } = input;
   const namespaces = new Map(evidence.namespaces.map((subject) => [subject.name, subject]));
   const gaps = [...input.gaps, ...RULES.flatMap((rule) => [...(rule.gaps?.(input) ?? [])])];
-  const [findings, withGaps] = [new Map<string, Finding>(), { ...input, gaps }];
+  const withGaps = { ...input, gaps };
+  const findings = new Map<string, Finding>();
   for (const rule of RULES) {
     for (const draft of rule.check(withGaps)) {
       const known = draft.confirms && findings.get(idOf(draft.confirms.rule, { ...draft, key: draft.confirms.key }));

@@ -3,7 +3,7 @@ import { ADD_ONS } from '../../catalog/add-ons/support-table.js';
 import { DEPRECATED_FIELDS } from '../../catalog/fields.js';
 import { valueAt } from '../../catalog/validation/field-pattern.js';
 import type { Labels } from '../objects.js';
-import { arrayOf, flag, nodeSelector, nodeTerm, opaque, optional, scalarText, text } from './schema.js';
+import { arrayOf, flag, lenient, nodeSelector, nodeTerm, opaque, optional, scalarText, text } from './schema.js';
 
 export const WORKAROUNDS = new Set(
   ADD_ONS.flatMap(({ breaks = [] }) => breaks.flatMap(({ unlessEnv }) => unlessEnv ?? [])),
@@ -16,9 +16,6 @@ const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const PREFERRED = 'preferredDuringSchedulingIgnoredDuringExecution';
 
 const securityContext = optional(z.object({ seccompProfile: optional(opaque), appArmorProfile: optional(opaque) }));
-/** A mistake in these is left to the server, and must not make a file unreadable. */
-const lenient = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>> | undefined> =>
-  optional(z.object(shape)).catch(undefined);
 const reference = lenient({ name: scalarText, optional: flag });
 const valueFrom = lenient({ configMapKeyRef: reference, secretKeyRef: reference });
 const env = arrayOf(z.object({ name: scalarText, valueFrom })).catch([]);

@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { reducer } from './reducer.js';
-import { arrayOf, optional, scalarText } from './schema.js';
+import { arrayOf, lenient, optional, scalarText } from './schema.js';
 
-// A mistake in these is left to the server, and must not make a file unreadable.
-const probe = optional(z.object({ exec: optional(z.object({})), timeoutSeconds: scalarText })).catch(undefined);
+const probe = lenient({ exec: optional(z.object({})), timeoutSeconds: scalarText });
 const containers = arrayOf(z.object({ livenessProbe: probe, readinessProbe: probe, startupProbe: probe }));
 const template = optional(z.object({ spec: optional(z.object({ containers, initContainers: containers })) }));
 

@@ -16,6 +16,11 @@ export function optional<Item extends z.ZodType>(item: Item): z.ZodType<z.output
   return converted(item.nullish(), (value) => value ?? undefined);
 }
 
+/** An object in which a mistake is left to the server, and must not make a file unreadable. */
+export function lenient<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.infer<z.ZodObject<Shape>> | undefined> {
+  return optional(z.object(shape)).catch(undefined);
+}
+
 export function arrayOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
   return converted(z.array(item).nullable(), (items) => items ?? []).default(() => []);
 }

@@ -4,8 +4,9 @@ import { groupBy } from '../../collections/group-by.js';
 import type { Evidence } from '../../evidence/evidence.js';
 import { NODE_NAME, type LabelRequirement, type NodeTerms } from '../../evidence/needs.js';
 import type { NodeState } from '../../evidence/nodes.js';
-import type { Labels } from '../../evidence/objects.js';
+import type { Labels, LabelSelector } from '../../evidence/objects.js';
 import { LabelIndex } from '../label-index.js';
+import { selects } from '../selectors.js';
 
 /** Why no node that replaces today's would meet a requirement. */
 export interface Tie {
@@ -18,11 +19,13 @@ export function labelsOf({ labels, subject }: NodeState): Labels {
   return { ...labels, [NODE_NAME]: subject.name };
 }
 
+function expressionOf({ key, values }: LabelRequirement): LabelSelector['matchExpressions'][number] {
+  return { key, operator: values ? 'In' : 'Exists', values: values ?? [] };
+}
+
 export function meets(node: NodeState, terms: NodeTerms = [[]]): boolean {
-  const labels = new Map(Object.entries(labelsOf(node)));
-  const isMet = ({ key, values }: LabelRequirement): boolean =>
-    values?.some((value) => value === labels.get(key)) ?? labels.has(key);
-  return terms.some((term) => term.every(isMet));
+  const labels = labelsOf(node);
+  return terms.some((term) => selects({ matchLabels: {}, matchExpressions: term.map(expressionOf) }, labels));
 }
 
 /** Gives the tie of some node terms, if each of them has one. It reads labels, and is no scheduler. */
@@ -33,9 +36,7 @@ export function tiesIn({ nodeStates, nodePools }: Evidence): (terms: NodeTerms |
   const known = new Map<string, Tie['to'] | undefined>();
 
   function tieOf({ key, values }: LabelRequirement): Tie['to'] | undefined {
-    const meeting = index.select({
-      matchExpressions: [{ key, operator: values ? 'In' : 'Exists', values: values ?? [] }],
-    });
+    const meeting = index.select({ matchExpressions: [expressionOf({ key, values })] });
     // One that no node meets is stuck already, and drain-blocked says so.
     if (meeting.length === 0) return undefined;
     const isName = (labels: Labels): boolean =>

@@ -58,7 +58,7 @@ export function follow(moment: Moment, cluster: Cluster, history: History | unde
 
   const { last, previous } = history ?? {};
   const records = new Map(last?.memory?.unhealthy?.map((record) => [record.object, record]));
-  const workloads = withVanished(new Map(liveWorkloads(moment)), history, moment);
+  const workloads = liveOrVanished(history, moment);
   const displaced = displacementsSince(previous?.traces, workloads, moment);
   const drained = [...displaced.values()].flat().filter(({ isDrained }) => isDrained);
   const drains = nextDrains(
@@ -108,11 +108,8 @@ export function follow(moment: Moment, cluster: Cluster, history: History | unde
 }
 
 /** A workload whose kind is not read is seen only by its Pods, so it is kept for a while after the last has gone. */
-function withVanished(
-  live: Map<string, LiveWorkload>,
-  history: History | undefined,
-  moment: Moment,
-): Map<string, LiveWorkload> {
+function liveOrVanished(history: History | undefined, moment: Moment): Map<string, LiveWorkload> {
+  const live = new Map(liveWorkloads(moment));
   const { moves = [], unhealthy = [] } = history?.last?.memory ?? {};
   const moving = new Set(moves.map(({ workload }) => workload));
   for (const [key, { workload, homes }] of history?.previous?.traces ?? []) {
